@@ -1,0 +1,1 @@
+"""Breathing people imaged by MR and ultrasound, with known truth."""

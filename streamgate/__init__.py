@@ -1,0 +1,38 @@
+"""Real-time respiratory gating from ultrasound and MR images alone."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on first use, so that a script that only publishes frames does not wait for numba.
+_HOMES = {
+    "Clip": "data",
+    "Match": "data",
+    "Result": "data",
+    "Status": "status",
+    "InputError": "errors",
+    "FitError": "errors",
+    "fit": "gating.fitting",
+    "join": "gating.fitting",
+    "Reference": "gating.reference",
+    "Gate": "gating.gate",
+    "AmplitudeWindow": "gating.rules",
+    "PhaseWindow": "gating.rules",
+    "DutyCycle": "gating.rules",
+    "BreathHold": "gating.rules",
+    "Publisher": "stream.publisher",
+    "Subscriber": "stream.subscriber",
+    "Control": "stream.control",
+    "read": "files.read",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'streamgate' has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(f"streamgate.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from streamgate.cli.main import main
+
+main()

@@ -1,0 +1,30 @@
+"""The `streamgate` command. Each subcommand is `command` in the module of its name."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from streamgate.errors import InputError
+
+COMMANDS = (
+    *("demo", "run", "control", "monitor", "probe", "keygen"),
+    *("simulate", "replay", "record", "analyse", "fit", "stack"),
+)
+
+
+def about() -> None:
+    """Real-time respiratory gating from ultrasound and MR images alone."""
+
+
+def main() -> None:
+    app = typer.Typer(
+        callback=about, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+    # Importing only the command that was asked for keeps its start short.
+    for name in [name for name in COMMANDS if sys.argv[1:2] == [name]] or COMMANDS:
+        app.command(name)(import_module(f"streamgate.cli.{name}").command)
+    try:
+        app(prog_name="streamgate")
+    except (InputError, OSError) as error:
+        sys.exit(f"streamgate: {error}")

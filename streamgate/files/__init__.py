@@ -1,0 +1,1 @@
+"""Readers, recordings and exports."""

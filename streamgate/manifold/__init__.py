@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: features, motion, LLE, descriptors and the joint embedding."""

@@ -1,0 +1,1 @@
+"""The wire format, its clients, the service loop and the scanner bridges."""
