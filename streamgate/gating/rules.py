@@ -1,0 +1,111 @@
+"""When the gate may be open. Every rule acts on the forecast, not on the present amplitude.
+
+`hysteresis` stops chatter: a closed gate opens only that far inside the window, and an open gate
+closes at the window's edge. So the gate is never open outside the stated window.
+"""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+
+from streamgate.errors import InputError
+
+
+class _Rule:
+    hysteresis: float
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) < 1e6:
+                raise InputError(
+                    f"{type(self).__name__}: {name} must be a number, not {value!r:.60}"
+                )
+            vars(self)[name] = float(value)
+        self._require(self.hysteresis >= 0, "hysteresis cannot be negative")
+        self._check()
+
+    def _check(self) -> None:
+        raise NotImplementedError
+
+    def _require(self, holds: bool, otherwise: str) -> None:
+        if not holds:
+            raise InputError(f"{self}: {otherwise}")
+
+
+@dataclass(frozen=True)
+class AmplitudeWindow(_Rule):
+    """Open from `low` to `high`, where 0 is a typical end-exhale and 1 a typical end-inhale."""
+
+    low: float = -0.2
+    high: float = 0.3
+    hysteresis: float = 0.02
+
+    def _check(self) -> None:
+        self._require(self.low < self.high, "low must be below high")
+        self._require(
+            self.low >= -2 and self.high <= 5,
+            "the edges lie within -2 to 5, where a typical breath runs from 0 to 1",
+        )
+        self._require(
+            self.high - self.low > 2 * self.hysteresis,
+            "the window must be wider than twice the hysteresis, or it could never open",
+        )
+
+
+@dataclass(frozen=True)
+class PhaseWindow(_Rule):
+    """Open from phase `start` to `stop`, where 0 is end-inhale. With stop < start it spans 0."""
+
+    start: float
+    stop: float
+    hysteresis: float = 0.01
+
+    @property
+    def width(self) -> float:
+        return math.fmod(self.stop - self.start + 1, 1)
+
+    def _check(self) -> None:
+        self._require(
+            0 <= self.start <= 1 and 0 <= self.stop <= 1, "start and stop lie within 0 to 1"
+        )
+        self._require(self.width > 0, "start and stop must be different phases")
+        self._require(
+            self.width > 2 * self.hysteresis,
+            "the window must be wider than twice the hysteresis, or it could never open",
+        )
+
+
+@dataclass(frozen=True)
+class DutyCycle(_Rule):
+    """Open around end-exhale for `share` of the time: the upper edge is found, `low` is fixed."""
+
+    share: float
+    low: float = -0.2
+    hysteresis: float = 0.02
+
+    def _check(self) -> None:
+        self._require(0 < self.share < 1, "share lies between 0 and 1, such as 0.3 for 30%")
+        self._require(-2 <= self.low < 0, "low lies within -2 to 0, below a typical end-exhale")
+        self._require(self.hysteresis < -self.low, "hysteresis must be smaller than -low")
+
+
+@dataclass(frozen=True)
+class BreathHold(_Rule):
+    """Open during a hold within `tolerance` of the level that was held in the training window.
+
+    The breath must first have been still for `settle` seconds, and at a level where free
+    breathing also rests, for longer than those rests last.
+    """
+
+    tolerance: float = 0.15
+    settle: float = 1.0
+    hysteresis: float = 0.02
+
+    def _check(self) -> None:
+        self._require(
+            self.hysteresis < self.tolerance <= 1, "tolerance lies between the hysteresis and 1"
+        )
+        self._require(0 < self.settle <= 60, "settle lies between 0 and 60 seconds")
+
+
+Rule = AmplitudeWindow | PhaseWindow | DutyCycle | BreathHold
