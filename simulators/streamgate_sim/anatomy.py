@@ -38,7 +38,7 @@ class Torso:
         self.girth, self.fat, self.dome, self.curve, self.liver = rng.uniform(
             (100, 6, 15, 130, 105), (122, 16, 45, 220, 140)
         ).tolist()
-        self.heart = (25.0, -35.0, self.dome + 32)
+        self.heart = (25.0, -35.0, self.dome + 18)
         self.kidney = rng.normal((-65, 48, self.dome - self.liver - 5), 6).tolist()
 
     def texture(self, x: float, pitch: float, grain: tuple[float, ...], kind: int) -> np.ndarray:

@@ -68,7 +68,7 @@ class Scan:
             yield self._cameras[key](state, np.random.default_rng([self.seed, 4, number, bits]))
 
     def render(self, view: str, times: ArrayLike, shift: Shift = (0, 0, 0)) -> Clip:
-        """`view` at any times. `shift` moves the probe or slice by mm to the left, back and head."""
+        """`view` at any times. `shift` moves the probe or slice by mm: left, back, headwards."""
         times, scanner = np.atleast_1d(np.asarray(times, float)), self.views[view]
         pixel = np.uint16 if isinstance(scanner, MR) else np.uint8
         frames = np.fromiter(self.frames(view, times, shift), (pixel, scanner.shape), len(times))
