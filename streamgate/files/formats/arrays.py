@@ -1,0 +1,67 @@
+"""NumPy's .npy and .npz."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO
+from zipfile import ZipFile
+
+import numpy as np
+from numpy.lib import format as npy
+
+from streamgate.data import check_geometry
+from streamgate.errors import InputError
+from streamgate.files.formats.raw import RawFrames, grey
+from streamgate.files.frames import LazyFrames
+from streamgate.files.series import Series
+from streamgate.geometry import from_affine
+
+GEOMETRY = ("spacing", "inhale", "affine")
+
+
+def read(path: Path) -> list[Series]:
+    if path.suffix.lower() == ".npy":
+        return [Series(_frames(path, path.open("rb"), check=True))]
+    with ZipFile(path) as archive:
+        names = [name.removesuffix(".npy") for name in archive.namelist()]
+        if "frames" not in names and len(names) != 1:
+            raise InputError(f"it needs an array named 'frames', and has {names}")
+        member = "frames" if "frames" in names else names[0]
+        frames = _frames(path, archive.open(f"{member}.npy"), check=False)
+    with np.load(path) as arrays:
+        found = {key: arrays[key] for key in ("times", "clock", *GEOMETRY) if key in names}
+    axes = len(frames.shape) - 1
+    checked = check_geometry(axes, *map(found.get, GEOMETRY))
+    geometry = {key: value for key, value in zip(GEOMETRY, checked, strict=True) if key in found}
+    if "affine" in geometry:
+        geometry = from_affine(geometry["affine"], axes) | geometry
+    series = Series(frames, untimed="it has no array named 'times'", geometry=geometry)
+    if "times" in found:
+        times = found["times"].ravel()
+        if times.dtype.kind not in "iuf" or len(times) != len(frames):
+            raise InputError(
+                f"'times' must be {len(frames)} numbers of seconds, one a frame, "
+                f"not {len(times)} of {times.dtype}"
+            )
+        series.times = times.astype(np.float64)
+        series.clock = str(found["clock"]) if "clock" in found else None
+    return [series]
+
+
+def _frames(path: Path, stream: IO[bytes], *, check: bool) -> LazyFrames:
+    with ExitStack() as cleanup:
+        cleanup.enter_context(stream)
+        old = npy.read_magic(stream) == (1, 0)
+        header = npy.read_array_header_1_0 if old else npy.read_array_header_2_0
+        shape, fortran, dtype = header(stream)
+        if len(shape) < 3:
+            raise InputError(f"frames must be (T, H, W) or (T, D, H, W), not {shape}")
+        colour = len(shape) > 3 and shape[-1] in (3, 4)
+        decode = RawFrames(stream, shape, dtype, colour)
+        if fortran:  # each frame is spread over the whole file
+            stream.seek(0)
+            array = npy.read_array(stream)
+            return LazyFrames(path, len(array), lambda index: grey(array[index], colour))
+        if check:
+            decode.check_complete()
+        cleanup.pop_all()
+    return LazyFrames(path, shape[0], decode)

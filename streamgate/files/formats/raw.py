@@ -1,0 +1,50 @@
+"""Frames that lie one after another in a stream of bytes, compressed or not."""
+
+import math
+import weakref
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from streamgate.data import check_layout
+from streamgate.errors import InputError
+from streamgate.files.frames import brightness
+
+
+def grey(frame: np.ndarray, colour: bool) -> np.ndarray:
+    if frame.dtype.kind == "c":
+        return np.abs(frame)
+    return brightness(frame) if colour else frame
+
+
+class RawFrames:
+    """Decodes frame `index` of an array of `shape` that starts where `stream` now stands."""
+
+    def __init__(self, stream: Any, shape: Sequence[int], dtype: np.dtype, colour: bool) -> None:
+        weakref.finalize(self, stream.close)
+        self.stream, self.start, self.dtype, self.colour = stream, stream.tell(), dtype, colour
+        self.count, *self.shape = shape
+        check_layout(self.shape[:-1] if colour else self.shape, np.empty(0, dtype).real.dtype)
+        self.size = math.prod(self.shape) * dtype.itemsize
+        self.end = self.start + self.count * self.size
+
+    def __call__(self, index: int) -> np.ndarray:
+        self.stream.seek(self.start + index * self.size)
+        data = self.stream.read(self.size)
+        if len(data) < self.size:
+            raise InputError(f"cut short: it ends before the last of its {self.count} frames")
+        if index == self.count - 1:
+            self.stream.read(1)  # a decompressor checks its checksum at the end
+        return grey(np.frombuffer(data, self.dtype).reshape(self.shape), self.colour)
+
+    def check_complete(self, gzipped: Path | None = None) -> None:
+        """Refuse a cut file now. A gzip file ends with its length, which spares unpacking it."""
+        if gzipped:
+            with gzipped.open("rb") as file:
+                file.seek(-4, 2)
+                if int.from_bytes(file.read(), "little") == self.end % 2**32:
+                    return
+        if self.count:
+            self(self.count - 1)

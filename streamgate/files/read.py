@@ -1,0 +1,117 @@
+"""Read a scan of any supported format as {view: Clip}."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from streamgate import limits
+from streamgate.data import Clip
+from streamgate.errors import InputError
+from streamgate.files.detect import find_series
+from streamgate.files.frames import blaming
+from streamgate.files.series import NoTimes, Series, log, note_skipped
+from streamgate.files.timestamps import read_timestamps
+
+Location = str | PathLike[str]
+SUFFIXES = re.compile(r"(\.(igs|seq|nii))?\.[a-z]\w*$", re.IGNORECASE)
+
+
+def read(
+    path: Location,
+    *,
+    fps: float | None = None,
+    timestamps: Location | None = None,
+    tick: float | None = None,
+) -> dict[str, Clip]:
+    """The views in a file or folder, each in time order. Frames are decoded when indexed.
+
+    `fps`, or `timestamps` (a CSV file with a row for each frame), takes the place of the file's
+    own times. `tick` is the seconds in one step of an ISMRMRD time stamp. Whatever is skipped is
+    logged as a warning to "streamgate.files".
+    """
+    path = Path(path)
+    if fps is not None and timestamps is not None:
+        raise InputError("give a frame rate or a timestamps file, not both")
+    for name, value in ("fps", fps), ("tick", tick):
+        if value is not None and not 0 < value < math.inf:
+            raise InputError(f"{name} must be a positive number, not {value}")
+    with blaming(path):
+        found = find_series(path, tick)
+    if len(found) > 1 and max(len(series.frames) for series in found) > 1:
+        stills = [series.label for series in found if len(series.frames) == 1]
+        note_skipped(path, stills, "views of a single frame")
+        found = [series for series in found if len(series.frames) > 1]
+    _check_view_count(len(found))
+    clips, untimed = {}, {}
+    for series in found:
+        name = series.label if len(found) > 1 else _view_name(path)
+        given = _given_times(path, series, fps, timestamps)
+        with blaming(path):
+            try:
+                clips[name] = series.clip(path, given)
+            except NoTimes as error:
+                untimed[name] = error
+    if not clips:
+        raise InputError(
+            f"{path}: {next(iter(untimed.values()))}; give the frame rate (--fps) or a CSV file "
+            "of times in seconds (--timestamps)"
+        )
+    note_skipped(path, list(untimed), "views with no usable times")
+    return clips
+
+
+def read_scans(
+    paths: Sequence[Location],
+    *,
+    inhale: Sequence[float] | None = None,
+    fps: float | None = None,
+    timestamps: Sequence[Location] | None = None,
+    tick: float | None = None,
+) -> dict[str, Clip]:
+    """The views of several scans, under distinct names. `timestamps` has a file for each."""
+    if timestamps and len(timestamps) != len(paths):
+        raise InputError(f"give one timestamps file for each of the {len(paths)} scans, in order")
+    clips: dict[str, Clip] = {}
+    for index, path in enumerate(map(Path, paths)):
+        views = read(path, fps=fps, timestamps=timestamps[index] if timestamps else None, tick=tick)
+        for view, clip in views.items():
+            if len(paths) > 1 and len(views) > 1:
+                view = f"{_view_name(path)}-{view}"[-limits.MAX_NAME_LENGTH + 4 :]
+            names = (view if n == 1 else f"{view}-{n}" for n in range(1, len(clips) + 2))
+            with blaming(path):
+                clip = clip if inhale is None else replace(clip, inhale=tuple(inhale))
+            clips[next(name for name in names if name not in clips)] = clip
+        _check_view_count(len(clips))
+    return clips
+
+
+def _given_times(
+    path: Path, series: Series, fps: float | None, timestamps: Location | None
+) -> np.ndarray | None:
+    if timestamps is not None:
+        times = read_timestamps(Path(timestamps), series)
+    elif fps is not None:
+        times = np.arange(len(series.frames)) / fps
+    else:
+        return None
+    if series.times is not None:
+        log.warning("%s: using the given times in place of its own", path)
+    return times
+
+
+def _view_name(path: Path) -> str:
+    path = path.absolute() if path.name != ".." else path.resolve()
+    name = path.name if path.is_dir() else SUFFIXES.sub("", path.name)
+    # Scanners name files by their UID, which identifies the patient.
+    name = re.sub(r"\d+(\.\d+){5,}", "scan", name)
+    return "".join(filter(str.isprintable, name))[: limits.MAX_NAME_LENGTH // 2] or "scan"
+
+
+def _check_view_count(count: int) -> None:
+    if count > limits.MAX_VIEWS:
+        raise InputError(f"{count} views are more than the limit of {limits.MAX_VIEWS}")
