@@ -64,9 +64,8 @@ class Torso:
             image[:] += mask * (getattr(tissue, contrast) * shade - image)
 
         def ball(centre: tuple[float, ...], *radii: float) -> np.ndarray:
-            reach = sum(
-                ((p - c) / r) ** 2 for p, c, r in zip((x, y, z), centre, radii, strict=True)
-            )
+            dx, dy, dz = x - centre[0], y - centre[1], z - centre[2]
+            reach = (dx / radii[0]) ** 2 + (dy / radii[1]) ** 2 + (dz / radii[2]) ** 2
             return inside((1 - np.sqrt(reach)) * min(radii))
 
         def pattern(grain: float, kind: int) -> np.ndarray:

@@ -111,7 +111,7 @@ def _breaths(rng: np.random.Generator, period: float, dwell: float, variation: f
     swell = np.sin(np.interp(part, (0, rise, 1), (0, np.pi / 2, np.pi))) ** (2 * dwell)
     floor = np.interp(count, np.arange(BREATHS), 0.25 * variation * rest)
     trace = floor + swell * np.exp(variation * size)[breath.astype(int)]
-    return np.roll(trace, -rng.integers(period / STEP))
+    return np.roll(trace, -rng.integers(int(period / STEP)))
 
 
 def _ease(x: np.ndarray) -> np.ndarray:

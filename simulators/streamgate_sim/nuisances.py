@@ -35,7 +35,7 @@ def with_text(clip: Clip) -> Clip:
             ("3518", frame),
             (f"{minutes:02}{tenths:03}", frame[:, -21 * scale :]),
         ):
-            line = np.hstack(np.pad(_GLYPHS[list(map(int, text))], ((0, 0), (1, 1), (1, 0))))
+            line = np.hstack([np.pad(_GLYPHS[int(digit)], ((1, 1), (1, 0))) for digit in text])
             ink = line.repeat(scale, 0).repeat(scale, 1)[:, : corner.shape[1]]
             corner[: ink.shape[0], : ink.shape[1]] = white * ink
     return replace(clip, frames=frames)

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.ndimage import gaussian_filter1d
 
 import streamgate_sim as sim
 from streamgate import InputError
@@ -19,8 +18,9 @@ def likeness(a, b):
 def dome(frame, affine):
     """The z of the top of the liver, where the lung ends."""
     profile = frame[:, 68:74].mean(axis=1)
-    edge = np.maximum(gaussian_filter1d(profile, 1.0, order=1)[30:72], 0) ** 4
-    return (affine @ (0, 30 + np.average(np.arange(len(edge)), weights=edge), 70, 1))[2]
+    below = 30 + np.argmax(profile[30:] > 180)
+    row = np.interp(180, profile[below - 1 : below + 1], (below - 1, below))
+    return (affine @ (0, row, 70, 1))[2]
 
 
 @settings(max_examples=10)
