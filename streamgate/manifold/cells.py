@@ -1,0 +1,93 @@
+"""Bin pixels into a small grid of cells. A 2D frame is a volume of one slice."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from streamgate.manifold.jit import kernel
+
+# What scanners send is binned as it comes; other types are converted first.
+_NATIVE = frozenset(map(np.dtype, ("u1", "u2", "i2", "f4")))
+
+
+class Grid(NamedTuple):
+    """The pixel at which each cell starts along each axis, then where the last one ends."""
+
+    slices: np.ndarray
+    rows: np.ndarray
+    columns: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(edges) - 1 for edges in self)
+
+    @property
+    def step(self) -> np.ndarray:
+        """Pixels per cell along each axis."""
+        return np.array([edges[1] - edges[0] for edges in self], float)
+
+
+def make_grid(region: Sequence[tuple[int, int]], cells: int) -> Grid:
+    """About `cells` cells over `region`, a (start, stop) per axis, as near to cubes as fit."""
+    region = [(0, 1), *region][-3:]
+    sizes = np.array([stop - start for start, stop in region])
+    counts, left = np.ones(3, int), float(cells)
+    order = np.argsort(sizes)
+    for done, axis in enumerate(order):  # a thin axis leaves its share to the others
+        side = max((sizes[order[done:]].prod() / left) ** (1 / (3 - done)), 1)
+        counts[axis] = max(sizes[axis] // round(side), 1)
+        left /= counts[axis]
+    edges = [
+        np.append(start + np.arange(count) * ((stop - start) // count), stop)
+        for (start, stop), count in zip(region, counts, strict=True)
+    ]
+    return Grid(*edges)
+
+
+@kernel
+def _bin(
+    pixels: np.ndarray, slices: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray
+) -> None:
+    left, width = columns[0], columns[-1] - columns[0]
+    sums = np.empty(width, np.float32)
+    cell = 0
+    for i in range(len(slices) - 1):
+        for j in range(len(rows) - 1):
+            sums[:] = 0
+            for z in range(slices[i], slices[i + 1]):
+                for y in range(rows[j], rows[j + 1]):
+                    line = pixels[z, y, left:]
+                    for x in range(width):
+                        sums[x] += np.float32(line[x])
+            lines = (slices[i + 1] - slices[i]) * (rows[j + 1] - rows[j])
+            for k in range(len(columns) - 1):
+                # Unsigned, so that the compiler need not allow for indices from the end.
+                x, stop = np.uint64(columns[k] - left), np.uint64(columns[k + 1] - left)
+                area, total = np.float32(lines * (stop - x)), np.float32(0)
+                while x < stop:
+                    total += sums[x]
+                    x += np.uint64(1)
+                out[cell] = total / area
+                cell += 1
+
+
+@cache
+def prepare() -> None:
+    """Compile for every input, once: writable arrays then pass as read-only ones."""
+    edges, out = numba.int64[::1], numba.float32[::1]
+    for dtype in _NATIVE:
+        pixels = numba.types.Array(numba.from_dtype(dtype), 3, "C", readonly=True)
+        _bin.compile((pixels, edges, edges, edges, out))
+    _bin.disable_compile()
+
+
+def bin_frame(pixels: np.ndarray, grid: Grid, out: np.ndarray) -> None:
+    """Write each cell's mean to `out`, in C order. Call `prepare` first."""
+    flags = pixels.flags
+    if not (pixels.dtype in _NATIVE and flags.c_contiguous and flags.aligned):
+        with np.errstate(over="ignore", invalid="ignore"):  # shows as a cell that is not finite
+            pixels = np.array(pixels, np.float32, order="C")
+    _bin(pixels[None] if pixels.ndim == 2 else pixels, *grid, out)
