@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 FEET = np.array([0.0, 0.0, -1.0])  # where the diaphragm moves on inhalation
+FLIP_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])  # between LPS and the RAS of NIfTI, either way
 LEAST_IN_PLANE = 0.5  # a slice that sees less of that motion, as an axial one, has no `inhale`
 
 
@@ -15,15 +16,6 @@ def make_affine(steps: ArrayLike, origin: ArrayLike) -> np.ndarray:
     affine[:3, :3] = np.transpose(steps)
     affine[:3, 3] = origin
     return affine
-
-
-def mrd_affine(header: Any) -> np.ndarray:
-    """From an MRD image header, whose position is that of the middle of the image."""
-    size = np.array(header.matrix_size, float)[::-1]
-    spacing = np.array(header.field_of_view, float)[::-1] / size
-    directions = np.array([header.slice_dir, header.phase_dir, header.read_dir], float)
-    steps = directions * spacing[:, None]
-    return make_affine(steps, np.array(header.position, float) - (size - 1) / 2 @ steps)
 
 
 def from_affine(affine: np.ndarray, axes: int) -> dict[str, Any]:

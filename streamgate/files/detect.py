@@ -1,14 +1,72 @@
-"""Choose the reader for a path."""
+"""Choose the reader for a file or folder."""
 
 from pathlib import Path
+from types import ModuleType
 
 from streamgate.errors import InputError
-from streamgate.files.formats import arrays
-from streamgate.files.series import Series
+from streamgate.extras import require
+from streamgate.files.series import Series, note_skipped
+
+MAX_FILES = 200_000  # in a folder and those below it
+PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".webp")
+READERS = {
+    "arrays": (".npy", ".npz"),
+    "metaimage": (".mha", ".mhd"),
+    "nrrd": (".nrrd", ".nhdr"),
+    "nifti": (".nii", ".nii.gz"),
+    "video": (
+        *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".mpg", ".mpeg"),
+        *(".ts", ".mts", ".flv", ".ogv", ".gif", ".h264", ".mjpeg"),
+    ),
+}
 
 
 def find_series(path: Path, tick: float | None) -> list[Series]:
-    path.stat()
-    if path.suffix.lower() in (".npy", ".npz"):
-        return arrays.read(path)
-    raise InputError("not a supported format")
+    if path.is_dir():
+        return _in_folder(path)
+    if not path.stat().st_size:
+        raise InputError("the file is empty")
+    name = path.name.lower()
+    for reader, suffixes in READERS.items():
+        if name.endswith(suffixes):
+            return _reader(reader).read(path)
+    if _is_dicom(path):
+        return _reader("dicom").read(path, [path])
+    if name.endswith((".h5", ".hdf5", ".mrd")):
+        return _reader("mrd").read(path, tick)
+    if name.endswith(PICTURES):
+        return _reader("pictures").read_pages(path)
+    if name.endswith((".dcm", ".ima")):
+        raise InputError("cut short or not DICOM: it lacks the DICM mark")
+    raise InputError(
+        "not a supported format: use DICOM, MetaImage, NRRD, NIfTI, ISMRMRD, video, pictures, "
+        "NumPy or a recording"
+    )
+
+
+def _reader(name: str) -> ModuleType:
+    return require(f"streamgate.files.formats.{name}", "files")
+
+
+def _is_dicom(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM"
+
+
+def _in_folder(folder: Path) -> list[Series]:
+    files = []
+    for count, path in enumerate(folder.rglob("*")):
+        if count == MAX_FILES:
+            raise InputError(f"it holds more than {MAX_FILES} files; give the scan's own folder")
+        if path.is_file():
+            files.append(path)
+    files.sort(key=str)
+    visible = [file for file in files if not file.name.startswith(".")]
+    reader, used = "dicom", [file for file in visible if _is_dicom(file)]
+    if not used:
+        reader, used = "pictures", [file for file in visible if file.suffix.lower() in PICTURES]
+    if not used:
+        raise InputError("the folder holds no DICOM files or pictures; name other scans one by one")
+    found = _reader(reader).read(folder, used)
+    note_skipped(folder, sorted(file.name for file in set(files).difference(used)), "stray files")
+    return found

@@ -4,14 +4,13 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from streamgate.errors import InputError
-
-LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
 
 
 @contextmanager
@@ -30,10 +29,35 @@ def blaming(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: cut short or damaged ({error})") from error
 
 
-def brightness(colour: np.ndarray) -> np.ndarray:
-    """Grey from RGB or RGBA along the last axis, in the same dtype."""
-    grey = colour[..., :3] @ LUMA
-    return (grey if colour.dtype.kind == "f" else np.rint(grey)).astype(colour.dtype)
+def grey(frame: np.ndarray, colour: bool) -> np.ndarray:
+    """Brightness from complex pixels, or from RGB or RGBA along the last axis."""
+    if colour:
+        from streamgate.stream.bridges.colour import brightness  # it loads the compiler
+
+        return brightness(frame)
+    return np.abs(frame) if frame.dtype.kind == "c" else frame
+
+
+class InOrder:
+    """Decodes frames by index from `frames_from(index)`, which yields that frame and the rest.
+
+    Where starting is not `seekable`, a jump forward decodes the frames between.
+    """
+
+    def __init__(self, frames_from: Callable[[int], Iterator[np.ndarray]], seekable: bool) -> None:
+        self._frames_from, self._seekable = frames_from, seekable
+        self._frames: Iterator[np.ndarray] | None = None
+        self._next = 0
+
+    def __call__(self, index: int) -> np.ndarray:
+        frames, self._frames = self._frames, None  # one that fails is not used again
+        if frames is None or index < self._next or (index > self._next and self._seekable):
+            frames, self._next = self._frames_from(index), index
+        frame = next(islice(frames, index - self._next, None), None)
+        if frame is None:
+            raise InputError(f"cut short or damaged: frame {index} cannot be decoded")
+        self._frames, self._next = frames, index + 1
+        return frame
 
 
 class LazyFrames:

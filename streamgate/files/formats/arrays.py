@@ -10,8 +10,8 @@ from numpy.lib import format as npy
 
 from streamgate.data import check_geometry
 from streamgate.errors import InputError
-from streamgate.files.formats.raw import RawFrames, grey
-from streamgate.files.frames import LazyFrames
+from streamgate.files.formats.raw import RawFrames
+from streamgate.files.frames import LazyFrames, grey
 from streamgate.files.series import Series
 from streamgate.geometry import from_affine
 
@@ -56,7 +56,7 @@ def _frames(path: Path, stream: IO[bytes], *, check: bool) -> LazyFrames:
         if len(shape) < 3:
             raise InputError(f"frames must be (T, H, W) or (T, D, H, W), not {shape}")
         colour = len(shape) > 3 and shape[-1] in (3, 4)
-        decode = RawFrames(stream, shape, dtype, colour)
+        decode = RawFrames(stream, stream.tell(), shape, dtype, colour)
         if fortran:  # each frame is spread over the whole file
             stream.seek(0)
             array = npy.read_array(stream)

@@ -1,0 +1,100 @@
+"""The pixels of one DICOM file, decoded a frame at a time."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import pydicom
+from pydicom import Dataset, encaps, pixels
+from pydicom.fileutil import read_undefined_length_value
+from pydicom.pixels.utils import get_expected_length
+from pydicom.tag import SequenceDelimiterTag
+
+from streamgate.data import check_layout
+from streamgate.errors import InputError
+from streamgate.files.frames import grey
+
+
+class Encoding:
+    """How pixels are stored. The files of a series share one."""
+
+    def __init__(self, header: Dataset) -> None:
+        self.syntax = header.file_meta.TransferSyntaxUID
+        try:
+            self.decoder = pixels.get_decoder(self.syntax)
+        except NotImplementedError:
+            raise InputError(f"its encoding, {self.syntax.name}, is not supported") from None
+        if not self.decoder.is_available:
+            raise InputError(
+                f"its encoding, {self.syntax.name}, needs one of: "
+                + "; ".join(self.decoder.missing_dependencies)
+            )
+        self.options = pixels.as_pixel_options(header, pixel_keyword="PixelData")
+        self.options.pop("extended_offsets", None)
+        self.count = self.options["number_of_frames"]
+        self.shape = header.Rows, header.Columns
+        check_layout(self.shape, np.dtype("u2"))
+        self.length = get_expected_length(header)
+        self.table = None  # the brightness of each stored value
+        if header.PhotometricInterpretation == "PALETTE COLOR":
+            values = np.arange(2**header.BitsStored, dtype=f"u{header.BitsAllocated // 8}")
+            self.table = grey(pixels.apply_color_lut(values[None], header), colour=True)[0]
+
+    def decode(self, source: Any, index: int, **options: Any) -> np.ndarray:
+        frame = self.decoder.as_array(source, index=index, **self.options | options)[0]
+        if self.table is not None:
+            return self.table.take(frame, mode="clip")
+        if self.options["photometric_interpretation"] == "MONOCHROME1":  # zero is white
+            white = -1 if frame.dtype.kind == "i" else 2 ** self.options["bits_stored"] - 1
+            return white - frame
+        return grey(frame, colour=frame.ndim == 3)
+
+
+@dataclass(slots=True, eq=False)
+class PixelFile:
+    path: Path
+    start: int
+    encoding: Encoding
+
+    @classmethod
+    def at(cls, path: Path, file: BinaryIO, encoding: Encoding) -> "PixelFile":
+        """From a file that stands at its Pixel Data element, which must be complete."""
+        syntax = encoding.syntax
+        if syntax.is_deflated:
+            return cls(path, 0, encoding)
+        start = file.seek(8 if syntax.is_implicit_VR else 12, io.SEEK_CUR)
+        if syntax.is_encapsulated:
+            read_undefined_length_value(file, True, SequenceDelimiterTag, defer_size=1)
+        elif start + encoding.length > file.seek(0, io.SEEK_END):
+            raise InputError("cut short: it ends before its pixels do")
+        return cls(path, start, encoding)
+
+    def frames(self, indices: list[int]) -> Iterator[np.ndarray]:
+        """These frames, in this order."""
+        encoding = self.encoding
+        with self._open() as file:
+            position, packed = encoding.count, iter(list[bytes]())
+            for index in indices:
+                if not encoding.syntax.is_encapsulated:
+                    file.seek(self.start)
+                    yield encoding.decode(file, index)
+                    continue
+                # Looking a compressed frame up by its index would scan the file each time.
+                if index < position:
+                    file.seek(self.start)
+                    packed = encaps.generate_frames(file, number_of_frames=encoding.count)
+                    position = 0
+                for _ in range(position, index + 1):
+                    frame = next(packed, None)
+                if frame is None:
+                    raise InputError(f"it holds fewer than its stated {encoding.count} frames")
+                position = index + 1
+                yield encoding.decode(encaps.encapsulate([frame]), 0, number_of_frames=1)
+
+    def _open(self) -> BinaryIO:
+        if self.encoding.syntax.is_deflated:
+            return io.BytesIO(pydicom.dcmread(self.path).PixelData)
+        return self.path.open("rb")
