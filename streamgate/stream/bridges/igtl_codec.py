@@ -43,16 +43,8 @@ class Image(NamedTuple):
     placement: tuple[float, ...]  # the steps along i, j and k, then the centre: 12 numbers in mm
     ras: bool
 
-    def affine(self) -> np.ndarray:
-        """(k, j, i, 1) to mm along LPS axes."""
-        *steps, centre = np.reshape(self.placement, (4, 3))
-        affine = np.eye(4)
-        affine[:3, :3] = np.transpose(steps[::-1])
-        affine[:3, 3] = centre - affine[:3, :3] @ (np.array(self.shape) - 1) / 2
-        return SWAP_RAS_LPS @ affine if self.ras else affine
 
-
-def decode_header(data: bytes) -> Header:
+def decode_header(data: bytes | memoryview) -> Header:
     version, kind, device, time, size, checksum = HEADER.unpack(data)
     if version not in (1, 2):
         raise InputError(f"not OpenIGTLink: the header's version is {version}, not 1 or 2")
@@ -62,7 +54,7 @@ def decode_header(data: bytes) -> Header:
     return Header(version, kind.partition(b"\0")[0], name, time / 2**32, size, checksum)
 
 
-def decode_image(header: Header, body: bytes) -> Image:
+def decode_image(header: Header, body: bytes | memoryview) -> Image:
     """The voxels are a view of `body`. Metadata, which may name the patient, is never read."""
     if crc(body) != header.crc:
         raise InputError("an IMAGE message failed its CRC check")
