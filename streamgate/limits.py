@@ -6,3 +6,4 @@ MAX_FRAME_BYTES = 256 * 2**20
 MIN_SIDE = 8  # pixels along a frame's rows and columns
 MIN_TRAINING_FRAMES = 30
 MAX_TRAINING_FRAMES = 100_000  # per view
+MAX_FRAME_RATE = 2000  # frames per second, per view

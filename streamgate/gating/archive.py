@@ -21,7 +21,7 @@ from streamgate.status import Status
 FORMAT, VERSION = "streamgate reference", 1
 _CLIP_VALUES, _CLIP_ARRAYS = ("spacing", "inhale", "clock"), ("times", "affine", "seq")
 _VALUES = "lead_weight", "millimetres", "polarity", "quality"
-_ARRAYS = "landmarks", "points", "carried", "coordinates"
+_ARRAYS = "usable", "landmarks", "points", "carried", "coordinates", "direction"
 
 
 def _values(owner: object, names: tuple[str, ...]) -> dict[str, Any]:

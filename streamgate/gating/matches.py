@@ -13,8 +13,9 @@ GOOD = 0.1  # farthest good match, in typical breaths
 class Catalogue:
     """One view's training frames, sorted for the search."""
 
-    def __init__(self, clip: Clip, coordinates: np.ndarray) -> None:
+    def __init__(self, clip: Clip, coordinates: np.ndarray, usable: np.ndarray) -> None:
         order = np.argsort(coordinates[:, 0], kind="stable")
+        order = order[usable[order]]
         self.table = np.ascontiguousarray(np.vstack([coordinates[order].T, order]))
         self.times = clip.times.tolist()
         self.seq = range(len(clip)) if clip.seq is None else np.asarray(clip.seq).tolist()

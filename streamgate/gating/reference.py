@@ -25,11 +25,13 @@ class View:
     clip: Clip
     grid: Grid
     basis: Basis
+    usable: np.ndarray  # (T,) neither a repeat nor a stray, so fit to be a match
     landmarks: np.ndarray  # (L,) the training frames from which a new frame is rebuilt
     points: np.ndarray  # (features, L) of the landmarks
     carried: np.ndarray  # (L, 2) the part of the landmarks' coordinates that LLE weights carry
     lead_weight: float  # share of the second coordinate that comes from the recent past instead
     coordinates: np.ndarray  # (T, 2)
+    direction: np.ndarray  # in which tissue moves as the amplitude grows, along the frame's axes
     millimetres: float | None  # displacement per unit of amplitude, where spacing is known
     polarity: str  # the evidence that told inhaling from exhaling, or UNKNOWN
     quality: float  # 0 to 1
@@ -58,7 +60,8 @@ class Reference:
 
     @cached_property
     def catalogues(self) -> dict[str, Catalogue]:
-        return {name: Catalogue(view.clip, view.coordinates) for name, view in self.views.items()}
+        views = self.views.items()
+        return {name: Catalogue(v.clip, v.coordinates, v.usable) for name, v in views}
 
     def matches(self, view: str, index: int) -> Matches:
         """The frames of each other view that match training frame `index` of `view`."""

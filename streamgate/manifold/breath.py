@@ -1,32 +1,101 @@
-"""From a view's images to the depth of the breath in each."""
+"""From the motion of a view's patches to one depth of breath for each frame."""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
-from streamgate.manifold import motion
 from streamgate.manifold.features import principal_axes
+from streamgate.manifold.motion import Motion, standardised, trust
+from streamgate.manifold.smoothing import blur
+
+
+PULSE = 0.3  # seconds; smoothing over this long keeps breathing and drops the heartbeat
 
 
 class Breath(NamedTuple):
-    depth: np.ndarray  # (T,) in the unit of `step`
+    depth: np.ndarray  # (T,) displacement of the tissue that moves most, in the unit of `step`
+    direction: np.ndarray  # (axes,) in which that tissue moves as depth grows
+    along_inhale: bool  # False where no `inhale` was given, or next to nothing moves along it
+    agreement: float  # correlation between the depths that two halves of the patches give
 
 
-def first_guess(images: np.ndarray) -> np.ndarray:
-    """The time course that most cells share, however bright they are."""
-    cells = motion.blur(images, 1.0).reshape(len(images), -1)
+def _slow(values: np.ndarray, interval: float) -> np.ndarray:
+    return ndimage.gaussian_filter1d(values, PULSE / interval, axis=0, mode="nearest", truncate=3)
+
+
+def _fast(values: np.ndarray, interval: float) -> np.ndarray:
+    once = values - _slow(values, interval)
+    return once - _slow(once, interval)  # twice, for a sharper cut
+
+
+def fast_share(trace: np.ndarray, interval: float) -> float:
+    """The share of the variance that is too fast for breathing."""
+    return float(_fast(trace, interval) @ (trace - trace.mean()) / len(trace) / trace.var())
+
+
+def _unexplained(values: np.ndarray, depth: np.ndarray, interval: float) -> np.ndarray:
+    """`values` (T, n) less what follows from the depth and the speed of the breath."""
+    z = standardised(depth)
+    speed = np.gradient(_slow(z, 2 * interval))
+    state = np.linalg.qr(np.c_[np.ones_like(z), z, z * z, speed, speed * z])[0]
+    return values - state @ (state.T @ values)
+
+
+def first_guess(images: np.ndarray, interval: float) -> np.ndarray:
+    """The slow time course that most cells share, however bright they are."""
+    cells = blur(images, 1.0, every=2).reshape(len(images), -1)
     cells -= cells.mean(0)
-    cells /= np.sqrt(cells.var(0) + cells.var(0).mean())
-    return cells @ principal_axes(cells, 1)[0]
+    cells /= np.sqrt(cells.var(0) + np.median(cells.var(0)) + 0.01 * cells.var(0).mean() + 1e-12)
+    axes = principal_axes(cells, 8)
+    courses = cells @ axes.T
+    return courses @ principal_axes(_slow(courses, interval), 1)[0]
 
 
-def measure(
-    images: np.ndarray, guess: np.ndarray, step: np.ndarray, inhale: np.ndarray | None
-) -> np.ndarray:
-    found = motion.measure(images, guess)
-    fields = found.fields * step[:, None]
-    weight = np.trace(found.certainty)
-    weight = weight / (weight + np.median(weight)) * np.sqrt((fields**2).sum((0, 1)))
-    mean = fields @ weight / weight.sum()
-    direction = np.linalg.svd(mean)[2][0] if inhale is None else inhale / np.linalg.norm(inhale)
-    return found.courses @ mean @ direction
+def cell_weights(images: np.ndarray, depth: np.ndarray, interval: float) -> np.ndarray:
+    """(D, H, W): near 1 for most cells, and small where something other than breathing goes on."""
+    noise = _unexplained(images.reshape(len(images), -1), depth, interval).var(0)
+    weight = trust(noise, WT)
+    return np.sqrt(weight / weight.max()).reshape(images.shape[1:])
+
+
+WT = 4
+Q = 0.8
+FL = 0.01
+HQ = 0.6
+
+
+def without_heartbeat(depth: np.ndarray, points: np.ndarray, interval: float) -> np.ndarray:
+    """Subtract the fast patterns of the features `points` that have leaked into `depth`.
+
+    A low-pass filter would blunt the peaks of the breath; this leaves its harmonics alone.
+    """
+    patterns = np.linalg.qr(_unexplained(points, depth, interval))[0]
+    share, mixes = np.linalg.eigh(patterns.T @ _fast(patterns, interval))
+    beats = patterns @ mixes[:, share > HQ]
+    return depth - beats @ np.linalg.lstsq(_fast(beats, interval), _fast(depth, interval))[0]
+
+
+def measure(motion: Motion, step: np.ndarray, inhale: np.ndarray | None) -> Breath:
+    """Combine the patches' shifts along `inhale`, or else along the organs' own direction."""
+    shifts = motion.shifts * step[:, None].astype(np.float32)
+    depth = motion.course
+    main = np.tensordot(depth, shifts, 1) / len(depth)
+    main *= (main**2).sum(0) / (shifts.var(0).sum(0) + 1e-12)
+    axes, sizes, _ = np.linalg.svd(main, full_matrices=False)
+    direction, along_inhale = axes[:, 0], False
+    if inhale is not None and np.linalg.norm(inhale @ main) > 0.3 * sizes[0]:
+        direction, along_inhale = inhale, True
+    along = np.einsum("tip,i->tp", shifts, direction / np.linalg.norm(direction))
+    along -= along.mean(0)
+    # One-factor analysis: a patch counts by how closely it follows the others.
+    for _ in range(5):
+        loading = depth @ along / len(depth)
+        stray = along.var(0) - loading**2 + FL * np.percentile(loading**2, 90) + 1e-12
+        depth = standardised(along @ (loading / stray))
+    weight = loading**2 / stray + 1e-12
+    sign = np.copysign(1, loading @ weight)
+    size = np.quantile(sign * loading, Q, weights=weight, method="inverted_cdf")
+    first = np.cumsum(weight) <= weight.sum() / 2
+    halves = [standardised(along @ (loading / stray * half)) for half in (first, ~first)]
+    return Breath(sign * size * depth, direction, along_inhale, float(np.mean(np.prod(halves, 0))))

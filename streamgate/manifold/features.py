@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamgate.manifold.jit import kernel
-from streamgate.manifold.motion import blur
+from streamgate.manifold.smoothing import blur
 
-COMPONENTS = 16
+COMPONENTS = 12
 SMOOTHING = 0.7  # cells
 
 
@@ -47,6 +47,13 @@ def principal_axes(centred: np.ndarray, count: int) -> np.ndarray:
     for _ in range(2):
         span = np.linalg.qr(centred @ (centred.T @ span))[0]
     return np.linalg.svd(span.T @ centred, full_matrices=False)[2][:count]
+
+
+def normalise_all(cells: np.ndarray) -> np.ndarray:
+    images = np.empty_like(cells)
+    for row, image in zip(cells, images, strict=True):
+        normalise(row, image)
+    return images
 
 
 def learn_basis(images: np.ndarray, weight: np.ndarray) -> Basis:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import linalg
+from scipy.sparse import csgraph, linalg
 
 # For a pair of views, (A, B): each row of A Y_n - B Y_m is a difference that should be small.
 Couplings = Mapping[tuple[int, int], tuple[sparse.csr_array, sparse.csr_array]]
@@ -40,18 +40,23 @@ def lowest_modes(root: sparse.csr_array, dimensions: int) -> np.ndarray:
     return vectors[:, np.argsort(values)[1:]]
 
 
-def anchored(
-    root: sparse.csr_array, anchor: np.ndarray, strength: float, free: np.ndarray
-) -> np.ndarray:
-    """Minimise Tr(V' H V) + strength |V - anchor|^2 over the rows `free`; others stay put."""
-    moving = root[:, free]
+def is_connected(weights: sparse.csr_array) -> bool:
+    return csgraph.connected_components(weights, directed=False)[0] == 1
+
+
+def anchored(root: sparse.csr_array, anchor: np.ndarray, strength: np.ndarray) -> np.ndarray:
+    """Minimise Tr(V' H V) + sum_i strength_i |V_i - anchor_i|^2.
+
+    Only the first len(strength) rows move; the rest stay at their anchor.
+    """
+    free = len(strength)
+    moving = root[:, :free]
     back = moving.T.tocsr()
-    size = moving.shape[1]
-    h = linalg.LinearOperator(
-        (size, size), lambda v: back @ (moving @ v) + strength * v, dtype=float
+    system = linalg.LinearOperator(
+        (free, free), lambda v: back @ (moving @ v) + strength * v, dtype=float
     )
     jacobi = sparse.diags_array(1 / (back.power(2).sum(1) + strength))
     embedding = anchor.copy()
     for column in embedding.T:
-        column[free] -= linalg.cg(h, back @ (root @ column), rtol=1e-5, M=jacobi)[0]
+        column[:free] -= linalg.cg(system, back @ (root @ column), rtol=1e-5, M=jacobi)[0]
     return embedding

@@ -24,6 +24,13 @@ def follow(memory: np.ndarray, amplitude: float, time: float) -> float:
     return lead
 
 
+def leads(amplitude: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """`follow` over a whole trace."""
+    memory = np.array([np.nan, 0, 0])
+    samples = zip(amplitude.tolist(), times.tolist(), strict=True)
+    return np.array([follow(memory, *sample) for sample in samples])
+
+
 @kernel
 def project(
     cells: np.ndarray,

@@ -1,0 +1,128 @@
+"""The two ways to embed the views together. Both number the new views first, then the fixed."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from streamgate.data import Clip
+from streamgate.gating.pairing import Overlap, on_one_clock
+from streamgate.gating.reference import UNKNOWN, View
+from streamgate.gating.study import Study
+from streamgate.manifold import descriptors, joint, timing, trace
+from streamgate.manifold.scale import Meeting, common_scale
+
+COUPLING = 1.0  # mu, between frames taken at one time
+ANCHORING = 0.05  # lambda
+DESCRIPTOR_COUPLING = 1e-3  # mu, in the self-aligning method
+LEAD_WEIGHT = 0.35  # tissue that lags the diaphragm moves about this share as far as it does
+MM = 0.17, 0.3
+JF = 0.015
+PW = 1
+
+
+class Problem(NamedTuple):
+    studies: Sequence[Study]
+    depths: Sequence[np.ndarray]  # of the studies, the right way up
+    polarities: Sequence[str]  # of the studies
+    fixed: Sequence[View]
+    overlaps: Sequence[Overlap]
+
+    @property
+    def clips(self) -> list[Clip]:
+        return [study.clip for study in self.studies] + [view.clip for view in self.fixed]
+
+    def root(self, couplings: joint.Couplings) -> sparse.csr_array:
+        settled = [sparse.eye_array(len(view.clip), format="csr") for view in self.fixed]
+        return joint.cost_root([study.weights for study in self.studies] + settled, couplings)
+
+    def split(self, rows: np.ndarray) -> list[np.ndarray]:
+        return np.split(rows, np.cumsum([len(study.clip) for study in self.studies]))[:-1]
+
+
+def _meetings(problem: Problem, levels: Sequence[np.ndarray]) -> Iterator[Meeting]:
+    for a, rows, b, reading, correlation in problem.overlaps:
+        ours, theirs = levels[a][rows], reading @ levels[b]
+        error = 0.003 + 0.1 * (1 - correlation)
+        for side in (-1, 1):
+            x, y = (level.mean() + side * level.std() for level in (ours, theirs))
+            yield Meeting(a, x, b, y, error)
+    # The breath runs on unbroken where one view stops and the next starts.
+    clips, polarities = problem.clips, [*problem.polarities, *(v.polarity for v in problem.fixed)]
+    for a, b in on_one_clock(clips, timing.handovers):
+        if UNKNOWN not in (polarities[a], polarities[b]):
+            half = (clips[b].times[0] - clips[a].times[-1]) / 2
+            x, x_variance = timing.continuation(levels[a], clips[a].times, half)
+            y, y_variance = timing.continuation(levels[b][::-1], -clips[b].times[::-1], half)
+            yield Meeting(a, x, b, y, np.sqrt(x_variance + y_variance + JF**2))
+
+
+def _in_breaths(amplitudes: Sequence[np.ndarray]) -> tuple[float, float]:
+    """The typical (end-exhale, depth) over all views."""
+    exhale, depth = np.mean([(b.exhale, b.depth) for b in map(trace.summarise, amplitudes)], 0)
+    return exhale, depth
+
+
+def _anchors(problem: Problem) -> list[np.ndarray]:
+    """Each view's measured depth on the common scale."""
+    new, fixed = len(problem.studies), problem.fixed
+    traces = [*problem.depths, *(view.amplitude for view in fixed)]
+    breaths = [trace.summarise(values) for values in traces]
+    levels = [(values - b.exhale) / b.depth for values, b in zip(traces, breaths, strict=True)]
+    units = [1.0 if study.clip.spacing else None for study in problem.studies]
+    units += [view.millimetres for view in fixed]
+    # Without `inhale`, an unknown part of the motion passes through the image's plane.
+    motion = [
+        (unit * b.depth, MM[0] if clip.inhale else MM[1]) if unit else None
+        for unit, b, clip in zip(units, breaths, problem.clips, strict=True)
+    ]
+    meetings = list(_meetings(problem, levels))
+    sizes, offsets = common_scale(breaths, motion, meetings, np.arange(len(traces)) >= new)
+    return [size * z + offset for z, size, offset in zip(levels, sizes, offsets, strict=True)]
+
+
+def anchored(problem: Problem) -> list[np.ndarray]:
+    """Minimise Tr(V' H V) + lambda |V - S|^2, with S the measured depth."""
+    anchor, clips = np.concatenate(_anchors(problem))[:, None], problem.clips
+    couplings = {
+        (a, b): (
+            joint.picking(rows, np.full(len(rows), COUPLING), len(clips[a])),
+            COUPLING**0.5 * reading,
+        )
+        for a, rows, b, reading, _ in problem.overlaps
+    }
+    # Where views are coupled, the better one leads.
+    trust = np.array([study.error for study in problem.studies]) ** -PW
+    strength = np.repeat(ANCHORING * trust / np.median(trust), [len(d) for d in problem.depths])
+    amplitudes = problem.split(joint.anchored(problem.root(couplings), anchor, strength))
+    exhale, depth = (0, 1) if problem.fixed else _in_breaths([a[:, 0] for a in amplitudes])
+    return [np.c_[(a - exhale) / depth, np.zeros(len(a))] for a in amplitudes]
+
+
+def self_aligning(problem: Problem) -> list[np.ndarray]:
+    """The eigenvectors of H, with U from the random-walk descriptors."""
+    studies, fixed, clips = problem.studies, problem.fixed, problem.clips
+    landmarks = [study.landmarks for study in studies] + [view.landmarks for view in fixed]
+    points = [study.points[study.landmarks] for study in studies] + [v.points.T for v in fixed]
+    described = [descriptors.describe(view) for view in points]
+    couplings = {}
+    for a, b in combinations(range(len(clips)), 2):
+        if a < len(studies):
+            i, j, kernel = descriptors.one_to_one(described[a], described[b])
+            couplings[a, b] = (
+                joint.picking(landmarks[a][i], DESCRIPTOR_COUPLING * kernel, len(clips[a])),
+                joint.picking(landmarks[b][j], DESCRIPTOR_COUPLING * kernel, len(clips[b])),
+            )
+    root = problem.root(couplings)
+    if fixed:
+        count = sum(map(len, problem.depths))
+        known = np.vstack([np.zeros((count, 2)), *(view.coordinates for view in fixed)])
+        return problem.split(joint.anchored(root, known, np.full(count, 1e-9)))
+    # Eigenvectors have no sign, origin or unit; the first takes them from the measured breath.
+    modes = joint.lowest_modes(root, 2)
+    depth = np.concatenate([(d - d.mean()) / d.std() for d in problem.depths])
+    modes *= np.copysign(1, modes[:, 0] @ depth)
+    exhale, size = _in_breaths([view[:, 0] for view in problem.split(modes)])
+    return problem.split((modes - [exhale, 0]) / size)

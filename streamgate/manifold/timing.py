@@ -1,0 +1,54 @@
+"""What a shared clock says about two views: they overlap, or one takes over from the other."""
+
+import numpy as np
+from scipy import sparse
+
+REACH = 0.35  # seconds; a trace is known this far from its nearest frame
+PARTNERS = 4  # per view, so that the graph of pairs stays sparse
+LEAST_OVERLAP = 4.0  # seconds
+LONGEST_HANDOVER = 1.5  # seconds
+
+
+def overlapping(spans: np.ndarray) -> list[tuple[int, int]]:
+    """Pair each of `spans` (n, 2) with the few that share most of it and start nearest to it."""
+    start, stop = spans.T
+    shared = np.minimum.outer(stop, stop) - np.maximum.outer(start, start)
+    np.fill_diagonal(shared, 0)
+    rank = np.argsort(0.01 * abs(start - start[:, None]) - shared.round(), kind="stable")
+    pairs = ((a, b) for a, best in enumerate(rank[:, :PARTNERS].tolist()) for b in best)
+    return sorted({(min(pair), max(pair)) for pair in pairs if shared[pair] >= LEAST_OVERLAP})
+
+
+def handovers(spans: np.ndarray) -> list[tuple[int, int]]:
+    """(a, b) where b starts just after a stops."""
+    gaps = spans[:, 0, None] - spans[:, 1]
+    gaps[gaps <= 0] = np.inf
+    return [(int(g.argmin()), b) for b, g in enumerate(gaps) if g.min() <= LONGEST_HANDOVER]
+
+
+def interpolation(times: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, sparse.csr_array]:
+    """(known, P): P @ trace is a trace sampled at `times`, read at wanted[known]."""
+    after = np.searchsorted(times, wanted).clip(1, len(times) - 1)
+    early, late = wanted - times[after - 1], times[after] - wanted
+    known = np.flatnonzero((np.minimum(early, late) >= 0) & (np.minimum(early, late) <= REACH))
+    after, early, late = after[known], early[known], late[known]
+    # Across a long gap a straight line says nothing, so the nearer frame stands in.
+    share = np.where(early + late > 2 * REACH, late < early, early / (early + late + 1e-12))
+    parts = np.c_[1 - share, share].ravel(), np.c_[after - 1, after].ravel()
+    return known, sparse.csr_array(
+        (*parts, 2 * np.arange(len(known) + 1)), (len(known), len(times))
+    )
+
+
+def continuation(trace: np.ndarray, times: np.ndarray, ahead: float) -> tuple[float, float]:
+    """(value, variance) of the trace `ahead` seconds after its end, as learned from its past."""
+    stride = max(1, round(0.1 / np.median(np.diff(times))))
+    lags = np.unique([1, *(min(stride, len(times) // 16) * np.arange(5))])
+    ends = np.arange(lags[-1], len(trace))
+    past = np.c_[trace[ends[:, None] - lags], np.ones(len(ends))]
+    seen = times[ends] + ahead <= times[-1]
+    if seen.sum() < 2 * past.shape[1]:
+        return float(trace.mean()), float(trace.var())
+    later = np.interp(times[ends[seen]] + ahead, times, trace)
+    taps = np.linalg.lstsq(past[seen], later)[0]
+    return float(past[-1] @ taps), float(np.var(past[seen] @ taps - later))
