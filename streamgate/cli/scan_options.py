@@ -43,8 +43,12 @@ def load_scans(
     tick: float | None = None,
 ) -> dict[str, Clip]:
     """{view: Clip} from the options above. Notes on what was skipped go to standard error."""
-    try:
-        direction = None if inhale is None else [float(n) for n in inhale.strip("()").split(",")]
-    except ValueError:
-        raise InputError(f"--inhale takes numbers such as 1,0, not {inhale!r}") from None
+    direction = None if inhale is None else numbers("--inhale", inhale, "1,0")
     return read_scans(scans, inhale=direction, fps=fps, timestamps=timestamps, tick=tick)
+
+
+def numbers(option: str, text: str, example: str) -> list[float]:
+    try:
+        return [float(number) for number in text.strip("() ").split(",")]
+    except ValueError:
+        raise InputError(f"{option} takes numbers such as {example}, not {text!r}") from None

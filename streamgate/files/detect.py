@@ -26,6 +26,8 @@ def find_series(path: Path, tick: float | None) -> list[Series]:
         return _in_folder(path)
     if not path.stat().st_size:
         raise InputError("the file is empty")
+    if is_recording(path):
+        return _recorded(path)
     name = path.name.lower()
     for reader, suffixes in READERS.items():
         if name.endswith(suffixes):
@@ -44,13 +46,27 @@ def find_series(path: Path, tick: float | None) -> list[Series]:
     )
 
 
+def is_recording(path: Path) -> bool:
+    return path.is_file() and (path.suffix.lower() == ".mcap" or _start(path)[:5] == b"\x89MCAP")
+
+
+def _recorded(path: Path) -> list[Series]:
+    from streamgate.files.recording import read_clips
+
+    return [Series.of_clip(view, clip) for view, clip in read_clips(path).items()]
+
+
 def _reader(name: str) -> ModuleType:
     return require(f"streamgate.files.formats.{name}", "files")
 
 
 def _is_dicom(path: Path) -> bool:
+    return _start(path)[128:] == b"DICM"
+
+
+def _start(path: Path) -> bytes:
     with path.open("rb") as file:
-        return file.read(132)[128:] == b"DICM"
+        return file.read(132)
 
 
 def _in_folder(folder: Path) -> list[Series]:

@@ -1,6 +1,8 @@
 """Frames that stay in their file until they are asked for."""
 
+import tempfile
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
@@ -69,6 +71,7 @@ class LazyFrames:
     def __init__(self, path: Path, count: int, decode: Callable[[int], np.ndarray]) -> None:
         self._path, self._decode, self._indices = path, decode, np.arange(count)
         self._lock = threading.Lock()  # decoders keep a position in their file
+        self.plain = getattr(decode, "plain", False)  # any frame is as quick to get as a copy
         if not count:
             raise InputError(f"{path}: it holds no frames")
         with blaming(path):
@@ -87,6 +90,24 @@ class LazyFrames:
         part = copy(self)
         part._indices = self._indices[indices]
         return part
+
+    def keeping(self, count: int) -> "LazyFrames":
+        """The same frames, of which the first `count` are decoded only once."""
+        store, stored = tempfile.TemporaryFile(buffering=0), np.zeros(count, bool)  # noqa: SIM115
+
+        def decode(index: int) -> np.ndarray:
+            if index >= count:
+                return self[index]
+            frame = np.empty(self._frame_shape, self.dtype) if stored[index] else self[index]
+            store.seek(index * frame.nbytes)
+            if stored[index]:
+                store.readinto(frame.data)
+            else:
+                stored[index] = store.write(frame.data) == frame.nbytes  # not so on a full disk
+            return frame
+
+        weakref.finalize(decode, store.close)
+        return LazyFrames(self._path, len(self), decode)
 
     def __getitem__(self, key: Any) -> np.ndarray:
         indices = self._indices[key]

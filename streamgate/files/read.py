@@ -12,7 +12,7 @@ import numpy as np
 from streamgate import limits
 from streamgate.data import Clip
 from streamgate.errors import InputError
-from streamgate.files.detect import find_series
+from streamgate.files.detect import find_series, is_recording
 from streamgate.files.frames import blaming
 from streamgate.files.series import NoTimes, Series, log, note_skipped
 from streamgate.files.timestamps import read_timestamps
@@ -49,7 +49,7 @@ def read(
     _check_view_count(len(found))
     clips, untimed = {}, {}
     for series in found:
-        name = series.label if len(found) > 1 else _view_name(path)
+        name = series.label if len(found) > 1 or is_recording(path) else scan_name(path)
         given = _given_times(path, series, fps, timestamps)
         with blaming(path):
             try:
@@ -80,8 +80,8 @@ def read_scans(
     for index, path in enumerate(map(Path, paths)):
         views = read(path, fps=fps, timestamps=timestamps[index] if timestamps else None, tick=tick)
         for view, clip in views.items():
-            if len(paths) > 1 and len(views) > 1:
-                view = f"{_view_name(path)}-{view}"[-limits.MAX_NAME_LENGTH + 4 :]
+            if len(paths) > 1 and len(views) > 1 and not is_recording(path):
+                view = f"{scan_name(path)}-{view}"[-limits.MAX_NAME_LENGTH + 4 :]
             names = (view if n == 1 else f"{view}-{n}" for n in range(1, len(clips) + 2))
             with blaming(path):
                 clip = clip if inhale is None else replace(clip, inhale=tuple(inhale))
@@ -104,7 +104,7 @@ def _given_times(
     return times
 
 
-def _view_name(path: Path) -> str:
+def scan_name(path: Path) -> str:
     path = path.absolute() if path.name != ".." else path.resolve()
     name = path.name if path.is_dir() else SUFFIXES.sub("", path.name)
     # Scanners name files by their UID, which identifies the patient.

@@ -36,6 +36,14 @@ class Series:
     clock: str | None = None
     valid: np.ndarray | None = None  # False for a frame that the file marks as invalid
     names: Sequence[str] = ()  # each frame's file, where it has its own
+    seq: np.ndarray | None = None  # the sender's frame numbers, in a recording
+
+    @classmethod
+    def of_clip(cls, view: str, clip: Clip) -> "Series":
+        geometry = {"spacing": clip.spacing, "inhale": clip.inhale, "affine": clip.affine}
+        return cls(
+            clip.frames, clip.times, label=view, geometry=geometry, clock=clip.clock, seq=clip.seq
+        )
 
     def clip(self, path: Path, given: np.ndarray | None) -> Clip:
         """The valid frames in time order, at the `given` times or else at the file's own."""
@@ -60,7 +68,8 @@ class Series:
         if untimed:
             log.warning("%s: skipped %d frames with a missing or repeated time", path, untimed)
         clock = self.clock if given is None else None
-        return Clip(self.frames.subset(kept), times[kept], clock=clock, **self.geometry)
+        seq = None if self.seq is None else self.seq[kept]
+        return Clip(self.frames.subset(kept), times[kept], clock=clock, seq=seq, **self.geometry)
 
 
 def clock_name(*identifiers: object) -> str:

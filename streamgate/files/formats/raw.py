@@ -1,5 +1,6 @@
 """Frames that lie one after another in a stream of bytes, compressed or not."""
 
+import io
 import math
 import weakref
 import zlib
@@ -57,6 +58,7 @@ class RawFrames:
     ) -> None:
         weakref.finalize(self, stream.close)
         self.stream, self.start, self.dtype, self.colour = stream, start, dtype, colour
+        self.plain = isinstance(stream, io.BufferedReader) and not colour
         self.count, *self.shape = shape
         check_layout(self.shape[:-1] if colour else self.shape, np.empty(0, dtype).real.dtype)
         self.size = math.prod(self.shape) * dtype.itemsize

@@ -1,0 +1,122 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from streamgate.cli import learning, scan_options
+from streamgate.errors import InputError
+from streamgate.files.analysis import known_to, write_csv
+from streamgate.files.belt import Belt
+from streamgate.files.detect import is_recording
+from streamgate.files.findings import Findings
+from streamgate.files.outputs import check_free, drafting
+from streamgate.files.read import scan_name
+from streamgate.files.runs import Run
+from streamgate.files.series import log
+from streamgate.files.traces import collect
+from streamgate.gating.reference import Reference
+from streamgate.gating.rules import AmplitudeWindow
+from streamgate.monitor import report
+
+
+def command(
+    scans: scan_options.Scans,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FOLDER", show_default="SCAN-analysis")
+    ] = None,
+    overwrite: learning.Overwrite = False,
+    belt: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="A belt or navigator trace to compare with.")
+    ] = None,
+    belt_column: Annotated[
+        str | None, typer.Option(metavar="HEADING", help="The belt's signal, among several.")
+    ] = None,
+    belt_start: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="From the first frame to the belt's first row."),
+    ] = None,
+    latency: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", min=0, max=2, help="From a frame to the gate's effect."),
+    ] = None,
+    window: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LOW,HIGH", help="Amplitudes that open the gate.", show_default="-0.2,0.3"
+        ),
+    ] = None,
+    reference: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Use a saved reference, and learn nothing.")
+    ] = None,
+    training: learning.Training = None,
+    method: learning.Method = None,
+    roi: learning.Roi = None,
+    views: learning.Views = None,
+    inhale: scan_options.Inhale = None,
+    fps: scan_options.Fps = None,
+    timestamps: scan_options.Timestamps = None,
+    tick: scan_options.Tick = None,
+) -> None:
+    """Gate a scan from its files, and write each frame's result and a report."""
+    folder = output or Path(f"{scan_name(scans[0])}-analysis")
+    table, page = folder / "results.csv", folder / "report.html"
+    inputs = [*scans, *(timestamps or ()), *([belt] if belt else ())]
+    check_free(table, page, overwrite=overwrite, inputs=inputs)
+    report.check_installed()
+    rule, learned_with = _rule(window), (training, method, roi)
+    if reference and any(option is not None for option in (*learned_with, inhale)):
+        raise InputError("--training, --method, --roi and --inhale cannot change a --reference")
+    if not belt and (belt_column, belt_start) != (None, None):
+        raise InputError("--belt-column and --belt-start need --belt")
+    signal = Belt.read(belt, belt_column) if belt else None
+    settings = latency, window, reference, *learned_with, views, inhale, fps, timestamps or None
+    with learning.progress() as track:
+        run = None
+        with learning.step(track, "Opening"):
+            if len(scans) == 1 and is_recording(scans[0]):
+                if all(setting in (None, []) for setting in settings):
+                    run = Run.of_recording(scans[0])
+                if run is None:
+                    log.warning("gating the recorded frames afresh, not as a live run did")
+            if run is None or signal:
+                clips = scan_options.load_scans(scans, inhale, fps, timestamps, tick)
+                clips = learning.choose(clips, views)
+                signal = signal and signal.aligned(clips.values(), belt_start)
+        if run is None:
+            if reference:
+                clips = known_to(learned := Reference.load(reference), clips)
+            else:
+                learned, clips = learning.learn(clips, *learned_with, track)
+            run = Run.of_scan(learned, clips, latency or 0.0, rule)
+        with (
+            drafting(table, overwrite=overwrite) as table_draft,
+            drafting(page, overwrite=overwrite) as page_draft,
+            table_draft.open("w", newline="", encoding="utf-8") as file,
+        ):
+            traces = collect(write_csv(file, track(run.results, "Gating", run.count), run.views))
+            findings = Findings(run.reference, traces, run.rule, run.latency, signal)
+            title = ", ".join(map(scan_name, scans[:3])) + (", ..." if len(scans) > 3 else "")
+            page_draft.write_text(report.render(findings, title), "utf-8")
+    _summarise(findings)
+    typer.echo(f"Results: {table}\nReport:  {page}")
+
+
+def _rule(window: str | None) -> AmplitudeWindow:
+    if window is None:
+        return AmplitudeWindow()
+    if len(edges := scan_options.numbers("--window", window, "-0.2,0.3")) != 2:
+        raise InputError(f"--window takes two numbers, such as -0.2,0.3, not {window!r}")
+    return AmplitudeWindow(*edges)
+
+
+def _summarise(findings: Findings) -> None:
+    for view, figures in findings.figures.items():
+        if len(findings.figures) > 4:
+            brief = (f"{name.lower()} {value}" for name, (value, _) in figures.items())
+            typer.echo(f"{view}: {', '.join(brief)}")
+            continue
+        typer.echo(view)
+        for name, (value, remark) in figures.items():
+            typer.echo(f"  {name:<17}{value:>9}  {remark}".rstrip())
+    for note in findings.notes:
+        typer.echo(note)

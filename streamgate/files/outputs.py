@@ -1,0 +1,38 @@
+"""Files that commands write: whole or not at all, and never over another unasked."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from streamgate.errors import InputError
+
+
+def check_free(*paths: Path, overwrite: bool, inputs: Sequence[Path] = ()) -> None:
+    """Refuse, before the work, what could not be written after it."""
+    for path in paths:
+        if path.resolve() in map(Path.resolve, inputs):
+            raise InputError(f"{path} is also an input; choose another --output")
+        if path.is_dir() or (os.path.lexists(path) and not overwrite):
+            remedy = "" if path.is_dir() else " or give --overwrite"
+            raise InputError(f"{path} already exists; choose another --output{remedy}")
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        if not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise InputError(f"cannot write {path}: {folder} is not a folder that can be written")
+
+
+@contextmanager
+def drafting(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
+    """A path to write to, which becomes `path` if all goes well."""
+    check_free(path, overwrite=overwrite)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as folder:
+        yield (draft := Path(folder, path.name))
+        check_free(path, overwrite=overwrite)
+        draft.replace(path)
+
+
+def as_text(cell: str) -> str:
+    """A CSV cell that a spreadsheet will not run as a formula."""
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

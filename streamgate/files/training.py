@@ -1,0 +1,59 @@
+"""Choose the frames of a scan to learn from, and decode them only once."""
+
+import math
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from streamgate import limits
+from streamgate.data import Clip
+from streamgate.errors import InputError
+from streamgate.files.frames import LazyFrames
+
+USUAL_FRAMES = 3000  # per view; more hardly improves a reference
+USUAL_SECONDS = 60.0  # but a fast camera needs this long to see enough breaths
+
+Track = Callable[[Iterable[Any], str, int], Iterable[Any]]  # (items, what is being done, how many)
+
+
+def untracked(items: Iterable[Any], doing: str, count: int) -> Iterable[Any]:
+    return items
+
+
+def training_length(clip: Clip, seconds: float | None) -> int:
+    if seconds is not None and not seconds > 0:
+        raise InputError(f"--training must be a positive number of seconds, not {seconds}")
+    count = int(np.searchsorted(clip.times - clip.times[0], seconds or USUAL_SECONDS))
+    least = USUAL_FRAMES if seconds is None else 0
+    return min(max(count, least), len(clip), limits.MAX_TRAINING_FRAMES)
+
+
+def split(
+    clips: Mapping[str, Clip], seconds: float | None = None, track: Track = untracked
+) -> tuple[dict[str, Clip], dict[str, Clip]]:
+    """(the start of each view to train on, the whole of each view), sharing decoded frames.
+
+    Those frames wait in a nameless temporary file, so that they take no memory.
+    """
+    whole, training, kept = dict(clips), {}, []
+    room = shutil.disk_usage(tempfile.gettempdir()).free // 2
+    for view, clip in clips.items():
+        count = training_length(clip, seconds)
+        if not isinstance(frames := clip.frames, LazyFrames):
+            training[view] = clip[:count]
+            continue
+        size = count * math.prod(frames.shape[1:]) * frames.dtype.itemsize
+        if not frames.plain and size < room:
+            room, frames = room - size, frames.keeping(count)
+            whole[view] = replace(clip, frames=frames)
+            kept += [(frames, index) for index in range(count)]
+        seq = None if clip.seq is None else clip.seq[:count]
+        start = frames.subset(slice(count))
+        training[view] = replace(clip, frames=start, times=clip.times[:count], seq=seq)
+    for frames, index in track(kept, "Reading", len(kept)) if kept else ():
+        frames[index]
+    return training, whole
