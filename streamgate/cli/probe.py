@@ -56,7 +56,9 @@ def command(
                 else:
                     problems[f"there are over {limits.MAX_VIEWS} views"] += 1
             for url, state in sources.states.items():
-                if state != states.get(url, "starting"):
+                if state == "starting":  # loading a bridge's libraries is not waiting
+                    deadline = monotonic() + seconds
+                elif state != states.get(url):
                     states[url] = state
                     typer.echo(f"{url}: {state}", err=True)
     for view, survey in surveys.items():

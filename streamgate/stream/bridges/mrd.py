@@ -38,7 +38,8 @@ def receive(config: SourceConfig, inbox: Inbox) -> None:
             connection.sendall(mrd_codec.CLOSE_MESSAGE)
 
     inbox.report(waiting)
-    listener.serve(serve, inbox.problem, inbox.stopping)
+    # A stranger's knock is no problem of the stream: it must not close the gate.
+    listener.serve(serve, lambda why: inbox.report(f"{waiting}; {why}"), inbox.stopping)
 
 
 def _read(reader: tcp.Reader, tick: float, inbox: Inbox) -> None:

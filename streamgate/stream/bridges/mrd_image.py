@@ -31,10 +31,11 @@ def view_name(header: Any) -> str:
 
 def magnitude(data: np.ndarray) -> np.ndarray:
     """(channels, z, y, x), real or complex, to one real frame: the root of the sum of squares."""
-    if len(data) > 1:
-        pixels = np.linalg.norm(data if data.dtype.kind in "fc" else data.astype("f4"), axis=0)
-    else:
-        pixels = np.abs(data[0]) if data.dtype.kind == "c" else data[0]
+    pixels = data[0]
+    if len(data) > 1 or data.dtype.kind == "c":
+        with np.errstate(all="ignore"):  # the gate reports what is not finite
+            values = np.abs(data) if data.dtype.kind in "fc" else data.astype(np.float32)
+            pixels = np.sqrt(np.square(values).sum(axis=0)) if len(data) > 1 else values[0]
     return pixels[0] if len(pixels) == 1 else pixels
 
 
