@@ -11,6 +11,7 @@ class Status(StrEnum):
     NO_BREATHING = "no_breathing"
     FIT_FAILED = "fit_failed"
     POLARITY_UNKNOWN = "polarity_unknown"
+    NO_HOLD = "no_hold"
     UNKNOWN_VIEW = "unknown_view"
     # The message or its pixels cannot be used.
     MALFORMED = "malformed"
@@ -32,3 +33,6 @@ class Status(StrEnum):
     LATE = "late"
     STOPPED = "stopped"
     HELD = "held"
+
+
+Fault = tuple[Status, str]  # why a frame is not trusted, and the cause in words

@@ -16,7 +16,11 @@ class _Rule:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) < 1e6:
+            if (
+                isinstance(value, bool)
+                or not isinstance(value, Real)
+                or not abs(float(value)) < 1e6
+            ):
                 raise InputError(
                     f"{type(self).__name__}: {name} must be a number, not {value!r:.60}"
                 )

@@ -1,0 +1,71 @@
+"""Is this frame a new image of what the reference learned?"""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from streamgate.errors import InputError
+from streamgate.gating.diagnosis import diagnose
+from streamgate.gating.locator import Locator
+from streamgate.gating.reference import View
+from streamgate.manifold import appearance
+from streamgate.manifold.appearance import SAME, compare
+from streamgate.status import Fault, Status
+
+# Limits on the mismatch, as multiples of what 97% of left-out training frames stay below.
+LIMIT, WARY_LIMIT = 1.9, 1.05
+WARY_SECONDS = 2.0  # for which the tighter limit holds after a fault or a jolt
+AGEING_SECONDS, MOST_AGEING = 5.0, 2.0  # both limits follow slow change, up to this factor
+FROZEN_SECONDS, FROZEN_REPEATS = 0.5, 3
+
+
+@cache
+def prepare() -> None:
+    rows = np.ones((appearance.ROWS, 1), np.float32)
+    compare(rows, rows[:2].copy(), rows[0], rows[0], 0.0)
+
+
+class ImageCheck:
+    def __init__(self, view: View, locator: Locator) -> None:
+        self._view, self._cells, self._image = view, locator.cells, locator.image
+        self._model = np.ascontiguousarray(view.calibration["appearance"], np.float32)
+        if self._model.shape != (appearance.ROWS, len(self._cells)):  # the kernel does not check
+            raise InputError("the reference is damaged: its arrays do not fit together")
+        self._work = np.full((2, len(self._cells)), np.inf, np.float32)
+        self._low, high = view.calibration["span"].tolist()
+        self._range = high - self._low
+        self._typical, self._most = view.calibration["mismatch"].tolist()
+        self._ageing = 1.0
+        self._wary = 0.0  # seconds left
+        self._repeats = 0
+        self.stale = 0.0  # seconds for which the image has not changed
+
+    def be_wary(self) -> None:
+        """A shift along the breathing motion shows as a jolt, and then only as a small mismatch."""
+        self._wary = WARY_SECONDS
+
+    def check(self, pixels: np.ndarray, amplitude: float, step: float) -> Fault | None:
+        """Judge the frame that the locator last saw, `step` seconds after the one before."""
+        place = (amplitude - self._low) / self._range
+        mismatch, change = compare(self._model, self._work, self._cells, self._image, place)
+        if change > SAME:
+            self._work[0] = self._cells
+            self._repeats, self.stale = 0, 0.0
+        else:
+            self._repeats += 1
+            self.stale += step
+
+        wary = self._wary > 0 and place <= 1  # a deep breath in says little either way
+        limit = self._most * (WARY_LIMIT if wary else LIMIT)
+        if not mismatch <= (limit * self._ageing if self._ageing > 1 else limit):
+            self._wary = WARY_SECONDS
+            return diagnose(self._view, pixels, self._image, self._work[1], place)
+        if wary:
+            self._wary -= step
+        elif self._ageing < MOST_AGEING or mismatch < MOST_AGEING * self._typical:
+            share = -math.expm1(-step / AGEING_SECONDS)
+            self._ageing += share * (mismatch / self._typical - self._ageing)
+        if self._repeats >= FROZEN_REPEATS and self.stale + step > FROZEN_SECONDS:
+            return Status.FROZEN, f"the image has not changed for {self.stale:.1f} s"
+        return None
