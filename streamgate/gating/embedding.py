@@ -18,9 +18,10 @@ COUPLING = 1.0  # mu, between frames taken at one time
 ANCHORING = 0.05  # lambda
 DESCRIPTOR_COUPLING = 1e-3  # mu, in the self-aligning method
 LEAD_WEIGHT = 0.35  # tissue that lags the diaphragm moves about this share as far as it does
-MM = 0.17, 0.3
-JF = 0.015
-PW = 1
+# How far a view's mm may differ from the others', as a share. Without `inhale`, an unknown part of
+# the motion passes through the image's plane.
+MM_ERROR, OBLIQUE_MM_ERROR = 0.17, 0.3
+LEVEL_ERROR = 0.015  # of one frame's level, in breaths
 
 
 class Problem(NamedTuple):
@@ -56,7 +57,7 @@ def _meetings(problem: Problem, levels: Sequence[np.ndarray]) -> Iterator[Meetin
             half = (clips[b].times[0] - clips[a].times[-1]) / 2
             x, x_variance = timing.continuation(levels[a], clips[a].times, half)
             y, y_variance = timing.continuation(levels[b][::-1], -clips[b].times[::-1], half)
-            yield Meeting(a, x, b, y, np.sqrt(x_variance + y_variance + JF**2))
+            yield Meeting(a, x, b, y, np.sqrt(x_variance + y_variance + LEVEL_ERROR**2))
 
 
 def _in_breaths(amplitudes: Sequence[np.ndarray]) -> tuple[float, float]:
@@ -73,9 +74,8 @@ def _anchors(problem: Problem) -> list[np.ndarray]:
     levels = [(values - b.exhale) / b.depth for values, b in zip(traces, breaths, strict=True)]
     units = [1.0 if study.clip.spacing else None for study in problem.studies]
     units += [view.millimetres for view in fixed]
-    # Without `inhale`, an unknown part of the motion passes through the image's plane.
     motion = [
-        (unit * b.depth, MM[0] if clip.inhale else MM[1]) if unit else None
+        (unit * b.depth, MM_ERROR if clip.inhale else OBLIQUE_MM_ERROR) if unit else None
         for unit, b, clip in zip(units, breaths, problem.clips, strict=True)
     ]
     meetings = list(_meetings(problem, levels))
@@ -94,7 +94,7 @@ def anchored(problem: Problem) -> list[np.ndarray]:
         for a, rows, b, reading, _ in problem.overlaps
     }
     # Where views are coupled, the better one leads.
-    trust = np.array([study.error for study in problem.studies]) ** -PW
+    trust = 1 / np.array([study.error for study in problem.studies])
     strength = np.repeat(ANCHORING * trust / np.median(trust), [len(d) for d in problem.depths])
     amplitudes = problem.split(joint.anchored(problem.root(couplings), anchor, strength))
     exhale, depth = (0, 1) if problem.fixed else _in_breaths([a[:, 0] for a in amplitudes])

@@ -16,6 +16,7 @@ MOTION_CELLS = 64**2  # for measuring motion, which happens only in the fit
 VOLUME_FACTOR = 2  # times as many cells for a volume
 LANDMARKS = 600  # at most, so that neither a fit nor a live frame slows down with a longer clip
 LEAST_LANDMARKS = 16
+LEAST_SIDE = 16  # pixels; motion cannot be measured in fewer
 
 Region = Sequence[tuple[int, int]]  # (start, stop) in pixels along each axis
 
@@ -38,11 +39,11 @@ def _region(name: str, shape: tuple[int, ...], roi: Region | None) -> Region:
         box.shape == (len(shape), 2)
         and all(isinstance(edge, int | np.integer) for edge in box.flat)
         and all(0 <= start < stop <= side for (start, stop), side in zip(box, shape, strict=True))
-        and all(stop - start >= limits.MIN_SIDE for start, stop in box[-2:])
+        and all(stop - start >= LEAST_SIDE for start, stop in box[-2:])
     ):
         raise InputError(
             f"view {name!r}: roi must be a (start, stop) in pixels for each axis of {shape}, "
-            f"at least {limits.MIN_SIDE} rows and columns, not {roi}"
+            f"at least {LEAST_SIDE} rows and columns, not {roi}"
         )
     return roi
 
@@ -55,6 +56,9 @@ def _check(name: str, clip: Clip) -> None:
     if len(clip) > most:
         detail = f"{len(clip)} training frames are over the limit of {most}; use a part of the clip"
         raise FitError(name, Status.OVER_LIMIT, detail)
+    if min(clip.frames.shape[-2:]) < LEAST_SIDE:
+        detail = f"frames need at least {LEAST_SIDE} rows and columns to show motion"
+        raise FitError(name, Status.NO_BREATHING, detail)
     steps = np.diff(clip.times)
     if steps.min() < 0:
         detail = f"time runs backwards at training frame {steps.argmin() + 1}"

@@ -12,8 +12,9 @@ from streamgate.manifold import breath, features, lle, motion, trace
 from streamgate.manifold.cells import Grid
 from streamgate.status import Status
 
-LEAST_EXPLAINED = 0.1  # of the image's changes, by one mode of motion
-LEAST_QUALITY = 0.2
+LEAST_EXPLAINED = 0.08  # of the image's changes, by one mode of motion
+LEAST_MOTION = 0.002  # standard deviation of the depth, over the side of the image
+LEAST_QUALITY = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +35,16 @@ class Study:
         return max(1 - self.error, 0)
 
 
-def _check_breathing(name: str, study: Study, explained: float, interval: float) -> None:
+def _check_breathing(
+    name: str, study: Study, explained: float, side: float, interval: float
+) -> None:
     depth, seconds = study.breath.depth, np.ptp(study.clip.times)
     if explained < LEAST_EXPLAINED or study.quality < LEAST_QUALITY:
         detail = "the image changes, but no tissue moves back and forth in it"
     elif breath.fast_share(depth, interval) > 0.5:
         detail = "the only motion is too fast for breathing, like a heartbeat"
+    elif depth.std() < LEAST_MOTION * side:
+        detail = "next to nothing moves; is the breath held, or the moving part tiny (set roi)?"
     elif sum(map(len, trace.turning_points(depth))) < 3:
         detail = f"the {seconds:.1f} s of training hold under two breaths; it needs a longer window"
     else:
@@ -78,5 +83,6 @@ def study(name: str, clip: Clip, roi: Region | None) -> Study:
         *(clip, taken.grid, taken.cells, taken.usable, landmarks),
         *(basis, points, weights, found._replace(depth=depth), error),
     )
-    _check_breathing(name, result, moving.explained, interval)
+    side = np.sqrt(np.prod(taken.step[-2:] * taken.fine.shape[-2:]))
+    _check_breathing(name, result, moving.explained, side, interval)
     return result

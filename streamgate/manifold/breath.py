@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from streamgate.manifold.features import principal_axes
+from streamgate.manifold.features import principal_axes, tone_changes, without
 from streamgate.manifold.motion import Motion, standardised, trust
 from streamgate.manifold.smoothing import blur
 
@@ -45,24 +45,19 @@ def _unexplained(values: np.ndarray, depth: np.ndarray, interval: float) -> np.n
 def first_guess(images: np.ndarray, interval: float) -> np.ndarray:
     """The slow time course that most cells share, however bright they are."""
     cells = blur(images, 1.0, every=2).reshape(len(images), -1)
-    cells -= cells.mean(0)
-    cells /= np.sqrt(cells.var(0) + np.median(cells.var(0)) + 0.01 * cells.var(0).mean() + 1e-12)
-    axes = principal_axes(cells, 8)
-    courses = cells @ axes.T
+    mean = cells.mean(0)
+    weight = np.sqrt(trust(cells.var(0)))
+    cells = without((cells - mean) * weight, tone_changes(mean, weight))
+    cells *= np.sqrt(trust(cells.var(0)))
+    courses = cells @ principal_axes(cells, 8).T
     return courses @ principal_axes(_slow(courses, interval), 1)[0]
 
 
 def cell_weights(images: np.ndarray, depth: np.ndarray, interval: float) -> np.ndarray:
     """(D, H, W): near 1 for most cells, and small where something other than breathing goes on."""
     noise = _unexplained(images.reshape(len(images), -1), depth, interval).var(0)
-    weight = trust(noise, WT)
+    weight = trust(noise, tolerance=4)
     return np.sqrt(weight / weight.max()).reshape(images.shape[1:])
-
-
-WT = 4
-Q = 0.8
-FL = 0.01
-HQ = 0.6
 
 
 def without_heartbeat(depth: np.ndarray, points: np.ndarray, interval: float) -> np.ndarray:
@@ -72,8 +67,13 @@ def without_heartbeat(depth: np.ndarray, points: np.ndarray, interval: float) ->
     """
     patterns = np.linalg.qr(_unexplained(points, depth, interval))[0]
     share, mixes = np.linalg.eigh(patterns.T @ _fast(patterns, interval))
-    beats = patterns @ mixes[:, share > HQ]
-    return depth - beats @ np.linalg.lstsq(_fast(beats, interval), _fast(depth, interval))[0]
+    beats = patterns @ mixes[:, share > 0.6]
+    # A cough is fast as well, but it is real motion and must not steer the fit.
+    ripple = _fast(depth, interval)
+    calm = ndimage.maximum_filter1d(abs(ripple), 3) <= 5 * np.median(abs(ripple))
+    leak = beats @ np.linalg.lstsq(_fast(beats, interval)[calm], ripple[calm])[0]
+    most = 6 * ripple[calm].std()
+    return depth - leak.clip(-most, most)
 
 
 def measure(motion: Motion, step: np.ndarray, inhale: np.ndarray | None) -> Breath:
@@ -91,11 +91,11 @@ def measure(motion: Motion, step: np.ndarray, inhale: np.ndarray | None) -> Brea
     # One-factor analysis: a patch counts by how closely it follows the others.
     for _ in range(5):
         loading = depth @ along / len(depth)
-        stray = along.var(0) - loading**2 + FL * np.percentile(loading**2, 90) + 1e-12
+        stray = along.var(0) - loading**2 + 0.01 * np.percentile(loading**2, 90) + 1e-12
         depth = standardised(along @ (loading / stray))
     weight = loading**2 / stray + 1e-12
     sign = np.copysign(1, loading @ weight)
-    size = np.quantile(sign * loading, Q, weights=weight, method="inverted_cdf")
+    size = np.quantile(sign * loading, 0.8, weights=weight, method="inverted_cdf")
     first = np.cumsum(weight) <= weight.sum() / 2
     halves = [standardised(along @ (loading / stray * half)) for half in (first, ~first)]
     return Breath(sign * size * depth, direction, along_inhale, float(np.mean(np.prod(halves, 0))))

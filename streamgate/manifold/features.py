@@ -56,10 +56,28 @@ def normalise_all(cells: np.ndarray) -> np.ndarray:
     return images
 
 
+def tone_changes(image: np.ndarray, weight: np.ndarray | float = 1.0) -> np.ndarray:
+    """(3, cells) ways in which a gain knob can change `image`, orthonormal once weighted.
+
+    Dividing by the brightness does not undo all of them: ultrasound is logarithmic, so its gain
+    adds to the pixels, and only to those inside the sector.
+    """
+    level = image / (abs(image).mean() + 1e-12)
+    inside = np.tanh(4 * level)
+    changes = np.stack([inside, level, level * abs(level)]) * weight
+    return np.linalg.qr(changes.reshape(3, -1).T)[0].T
+
+
+def without(rows: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    return rows - rows @ directions.T @ directions
+
+
 def learn_basis(images: np.ndarray, weight: np.ndarray) -> Basis:
     """Principal components of `images` (T, D, H, W), with each cell scaled by `weight`."""
     mean = images.mean(0)
     smooth = blur((images - mean) * weight, SMOOTHING).reshape(len(images), -1)
-    axes = principal_axes(smooth, COMPONENTS).reshape(-1, *mean.shape)
-    axes = blur(axes, SMOOTHING) * weight  # the blur is symmetric, so it folds in unchanged
+    tones = blur(tone_changes(mean, weight).reshape(-1, *mean.shape), SMOOTHING)
+    tones = np.linalg.qr(tones.reshape(len(tones), -1).T)[0].T
+    axes = without(principal_axes(without(smooth, tones), COMPONENTS), tones)
+    axes = blur(axes.reshape(-1, *mean.shape), SMOOTHING) * weight  # the blur is symmetric
     return Basis(mean.ravel(), np.ascontiguousarray(axes.reshape(len(axes), -1), np.float32))

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamgate.manifold.features import tone_changes
 from streamgate.manifold.jit import kernel
 from streamgate.manifold.smoothing import blur
 
-BLURS = 2.5, 1.5, 1.5, 1.5, 0.7, 0.7, 0.7  # cells, one for each step, coarse to fine
+BLURS = 1.8, 1.8, 1.8, 1.8, 0.7, 0.7, 0.7  # cells, one for each step, coarse to fine
 WINDOW = 4.0  # cells over which motion is taken to be uniform
 PATCH = 4  # cells from one patch to the next
 DAMPING = 0.03  # where the image has no edge, motion is taken to be nil
@@ -21,37 +22,43 @@ DAMPING = 0.03  # where the image has no edge, motion is taken to be nil
 class Motion(NamedTuple):
     course: np.ndarray  # (T,) of the main mode, with mean 0 and variance 1
     shifts: np.ndarray  # (T, axes, patches) in cells
-    explained: float  # share of the images' variance that the main mode accounts for
+    explained: float  # share of the change at the image's edges that the main mode accounts for
 
 
 @kernel
-def _between(position: float, size: int) -> tuple[np.uint64, np.uint64, float]:
-    position = min(position, size - 1.0) if position > 0 else 0.0
-    below = int(position)
-    return np.uint64(below), np.uint64(min(below + 1, size - 1)), position - below
+def _warp(
+    images: np.ndarray, course: np.ndarray, field: np.ndarray, grid: np.ndarray
+) -> np.ndarray:
+    """Sample each image, linearly, where the model says that each cell's tissue has gone.
 
-
-@kernel
-def _warp(images: np.ndarray, course: np.ndarray, field: np.ndarray) -> np.ndarray:
-    """Sample each image where the model says that each cell's tissue has gone."""
-    count, depth, height, width = images.shape
-    out = np.empty((count, field.shape[1]), np.float32)
+    `grid` is each cell's own position along the axes of `field`, which are the last two or three.
+    """
+    count, (axes, size) = len(images), field.shape
+    sides = images.shape[-3:]
+    row, plane = np.uint32(sides[2]), np.uint32(sides[1] * sides[2])
+    out = np.zeros((count, size), np.float32)
+    corner, part = np.empty(size, np.uint32), np.empty((axes, size), np.float32)
     for t in range(count):
-        cell = 0
-        for z in range(depth):
-            for y in range(height):
-                for x in range(width):
-                    z0, z1, fz = _between(z + course[t] * field[0, cell], depth)
-                    y0, y1, fy = _between(y + course[t] * field[-2, cell], height)
-                    x0, x1, fx = _between(x + course[t] * field[-1, cell], width)
-                    value = 0.0
-                    for k, share in ((z0, 1 - fz), (z1, fz)):
-                        if share > 0:
-                            upper = images[t, k, y0, x0] * (1 - fx) + images[t, k, y0, x1] * fx
-                            lower = images[t, k, y1, x0] * (1 - fx) + images[t, k, y1, x1] * fx
-                            value += share * (upper * (1 - fy) + lower * fy)
-                    out[t, cell] = value
-                    cell += 1
+        corner[:] = 0
+        for axis in range(axes):
+            side = sides[3 - axes + axis]
+            last = np.float32(side - 1.001)
+            for cell in range(size):
+                place = grid[axis, cell] + course[t] * field[axis, cell]
+                place = min(place, last) if place > 0 else np.float32(0)
+                whole = np.int32(place)
+                corner[cell] = corner[cell] * np.uint32(side) + np.uint32(whole)
+                part[axis, cell] = place - np.float32(whole)
+        pixels, sampled = images[t].ravel(), out[t]
+        back, down, right = part[0], part[axes - 2], part[axes - 1]
+        for layer in range(axes - 1):
+            for cell in range(size):
+                at = corner[cell] + np.uint32(layer) * plane
+                a, b = pixels[at], pixels[at + np.uint32(1)]
+                c, d = pixels[at + row], pixels[at + row + np.uint32(1)]
+                upper, lower = a + right[cell] * (b - a), c + right[cell] * (d - c)
+                value = upper + down[cell] * (lower - upper)
+                sampled[cell] += back[cell] * (value - sampled[cell]) if layer else value
     return out
 
 
@@ -77,20 +84,25 @@ def measure(images: np.ndarray, guess: np.ndarray) -> Motion:
     axes = (1, 2) if shape[0] == 1 else (0, 1, 2)
     course, field = standardised(guess), np.zeros((len(axes), images[0].size), np.float32)
 
+    grid = np.indices(shape, np.float32).reshape(3, -1)[-len(axes) :]
+    root = np.sqrt(trust(images.var(0).ravel()))
+
     def pooled(values: np.ndarray, every: int = 1) -> np.ndarray:
         return blur(values.reshape(-1, *shape), WINDOW, every).reshape(*values.shape[:-1], -1)
 
     for step, sigma in enumerate(BLURS):
         if step == 0 or sigma != BLURS[step - 1]:
             blurred = blur(images, sigma)
-        error = _warp(blurred, course, field)
+        error = _warp(blurred, course, field, grid)
         template = error.mean(0)
-        error -= template
+        tones = tone_changes(template, root)  # they span the template, so it goes with them
+        error -= error @ (tones * root).T @ (tones / root)
         slope = np.reshape(np.gradient(template.reshape(shape), axis=axes), field.shape)
         following = course @ error / count
         variance = np.einsum("tc,tc->c", error, error) / count
         noise = np.maximum(variance - following**2, 0)
-        lever = trust(noise) * slope
+        root = np.sqrt(trust(noise))
+        lever = root**2 * slope
         if step == len(BLURS) - 1:
             break
         inverse = _damped_inverse(pooled(lever * slope[:, None]))
@@ -106,6 +118,7 @@ def measure(images: np.ndarray, guess: np.ndarray) -> Motion:
     modelled = pooled(lever * (field * slope).sum(0), PATCH)
     push = course[:, None, None] * modelled
     push -= np.stack([pooled(error * along, PATCH) for along in lever], 1)
-    shifts = np.einsum("pij,tjp->tip", _damped_inverse(certainty), push)
-    before = blurred.reshape(count, -1).var(0) @ trust(noise)
-    return Motion(course, shifts, float(1 - noise @ trust(noise) / (before + 1e-10)))
+    shifts = (_damped_inverse(certainty) @ push.T).T
+    moved = (field * slope).sum(0) ** 2
+    edges = (slope**2).sum(0) * root**2 + 1e-10
+    return Motion(course, shifts, float(np.average(moved / (moved + noise + 1e-10), weights=edges)))
