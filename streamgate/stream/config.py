@@ -9,11 +9,12 @@ from msgspec import Meta, field
 
 from streamgate.data import check_geometry, check_view_name
 from streamgate.errors import InputError
+from streamgate.gating.rule_table import rule_from_table
+from streamgate.gating.rules import Rule
 from streamgate.stream import wire
 
 MAX_TRAINING = 3600.0  # seconds
 
-Delay = Annotated[float, Meta(ge=0, le=2)]  # seconds; a larger number is meant as milliseconds
 Pixel = Annotated[int, Meta(ge=0)]
 
 
@@ -39,7 +40,7 @@ class SourceConfig(_Table, frozen=True):
 class ViewConfig(_Table, frozen=True):
     """What the source does not say about a view, or says wrongly."""
 
-    delay: Delay = 0.0  # from acquisition to the frame's timestamp
+    delay: Annotated[float, Meta(ge=0, le=0.5)] = 0.0  # from acquisition to the frame's timestamp
     inhale: tuple[float, ...] | None = None
     spacing: tuple[float, ...] | None = None
     roi: tuple[tuple[Pixel, Pixel], ...] | None = None  # (start, stop) along each axis
@@ -68,12 +69,12 @@ class Config(_Table, frozen=True):
     )
     views: dict[str, ViewConfig] = field(default_factory=dict, name="view")
     results: str = wire.RESULTS_URL
-    control: str | None = None  # by default wire.CONTROL_URL, or a free port with other `results`
+    control: str | None = None
     igtl_output: str | None = None
     igtl_peers: tuple[str, ...] = ()  # the addresses that igtl_output accepts beyond loopback
     training: Annotated[float, Meta(gt=0, le=MAX_TRAINING)] = 30.0  # seconds of frame time
     method: Literal["anchored", "self-aligning"] = "anchored"
-    latency: Delay = 0.0
+    latency: Annotated[float, Meta(ge=0, le=1)] = 0.0
     max_age: Annotated[float, Meta(gt=0, le=2)] | None = None
     gate: dict[str, Any] = field(default_factory=dict)  # `rule`, and that rule's settings
     reference: Path | None = None
@@ -86,6 +87,20 @@ class Config(_Table, frozen=True):
             raise InputError("give at least one source, and each source once")
         for name in self.views:
             check_view_name(name)
+        try:
+            rule_from_table(self.gate)
+        except InputError as error:
+            raise InputError(f"gate: {error}") from None
+
+    @property
+    def rule(self) -> Rule:
+        return rule_from_table(self.gate)
+
+    @property
+    def control_url(self) -> str:
+        """A second service on the machine takes a free port, which its status message names."""
+        alone = self.results == wire.RESULTS_URL
+        return self.control or (wire.CONTROL_URL if alone else "tcp://127.0.0.1:*")
 
 
 def load_config(path: Path | None = None, **options: Any) -> Config:
@@ -96,7 +111,9 @@ def load_config(path: Path | None = None, **options: Any) -> Config:
     table: dict[str, Any] = {}
     if path is not None:
         try:
-            table = to_table(_convert(tomllib.loads(path.read_text("utf-8-sig")), path.parent))
+            if not (text := path.read_text("utf-8-sig")):
+                raise InputError("the file is empty")
+            table = to_table(_convert(tomllib.loads(text), path.parent))
         except ValueError as error:
             raise InputError(f"{path}: {error}") from None
     return _convert(table | {key: v for key, v in options.items() if v is not None}, Path())

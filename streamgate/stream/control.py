@@ -13,7 +13,8 @@ from streamgate.errors import InputError
 from streamgate.gating.rule_table import rule_from_table, rule_to_table
 from streamgate.gating.rules import Rule
 from streamgate.stream import wire
-from streamgate.stream.sockets import Closing, KeyFile, Sockets
+from streamgate.stream.keys import KeyFile
+from streamgate.stream.sockets import Closing, Sockets
 from streamgate.stream.subscriber import Subscriber
 
 if TYPE_CHECKING:
@@ -98,6 +99,7 @@ class Control(Closing):
     def reference(self) -> "Reference":
         from streamgate.gating.reference import Reference
 
+        self.status()  # fails quickly where there is no service
         return Reference.load(io.BytesIO(self._ask("reference")[1][0]))
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import zmq
 
-from streamgate.data import Frame
+from streamgate.data import Frame, check_layout
 from streamgate.errors import InputError
 from streamgate.stream import wire
-from streamgate.stream.sockets import Closing, KeyFile, Sockets
+from streamgate.stream.keys import KeyFile
+from streamgate.stream.sockets import Closing, Sockets
 
 LINGER_MS = 10_000  # how long closing waits for the last frames to leave
 
@@ -78,6 +79,7 @@ class Publisher(Closing):
         time = monotonic() if time is None else time
         seq = self._sent[view] if seq is None else seq
         frame = Frame(view, seq, time, np.asarray(pixels), spacing, inhale, clock, affine)
+        check_layout(frame.pixels.shape, frame.pixels.dtype)
         parts = wire.encode_frame(frame)
         wire.decode_frame(parts)  # a mistake is best shown in the script that made it
         self._socket.send_multipart(parts)

@@ -73,6 +73,10 @@ class Outlet:
         if not (self._is_full() and status["open"]):
             self.call("on_status", status)
 
+    def event(self, event: dict[str, Any]) -> None:
+        if not (self._is_full() and event["kind"] == "fault"):  # faults can come in floods
+            self.call("on_event", event)
+
     def call(self, method: str, *arguments: Any, size: int = 0) -> None:
         if self.failure:
             return

@@ -1,17 +1,14 @@
 """ZeroMQ sockets that are either on this machine alone, or locked with CURVE keys."""
 
 import ipaddress
-import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
 
 import zmq
 
 from streamgate.errors import InputError
-
-KeyFile = str | os.PathLike[str]
+from streamgate.stream.keys import KeyFile, read_keys
 
 
 def is_local(url: str) -> bool:
@@ -44,7 +41,7 @@ class Sockets(Closing):
     """Makes the sockets of one program. `key` is its .key_secret file, from `streamgate keygen`."""
 
     def __init__(self, key: KeyFile | None = None, *, insecure: bool = False) -> None:
-        self._keys = None if key is None else _read_keys(key)
+        self._keys = None if key is None else read_keys(key)
         if self._keys and not self._keys[1]:
             raise InputError(f"{key} is a public key; a program's own key is its .key_secret file")
         self._insecure = insecure
@@ -65,7 +62,7 @@ class Sockets(Closing):
         """With a key, only the holders of the public keys in `allow` get through."""
         socket = self.make(kind, **options)
         if self._keys:
-            self._admit(socket, {_read_keys(path)[0] for path in allow})
+            self._admit(socket, {read_keys(path)[0] for path in allow})
         elif allow:
             raise InputError("a list of allowed keys needs this program's own key as well")
         elif "://" in url and not (is_local(url) or self._insecure):
@@ -87,7 +84,7 @@ class Sockets(Closing):
             if not self._keys:
                 raise InputError(f"the server key for {url} needs this program's own key as well")
             socket.curve_publickey, socket.curve_secretkey = self._keys
-            socket.curve_serverkey = _read_keys(server)[0]
+            socket.curve_serverkey = read_keys(server)[0]
         elif self._keys and not self._insecure:
             raise InputError(f"with a key of our own, {url} needs the server's public key as well")
         if watch:
@@ -127,15 +124,3 @@ def _attach(method: Any, url: str) -> None:
         method(url)
     except zmq.ZMQError as error:
         raise InputError(f"cannot {method.__name__} {url}: {error.strerror}") from None
-
-
-def _read_keys(path: KeyFile) -> tuple[bytes, Any]:
-    from zmq.auth import load_certificate
-
-    try:
-        public, secret = load_certificate(Path(path))
-    except (ValueError, IndexError):
-        public, secret = b"", None
-    if len(public) != 40 or len(secret or public) != 40:
-        raise InputError(f"{path} is not a key file from streamgate keygen")
-    return public, secret

@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable, Mapping
 from secrets import token_hex
 from time import monotonic
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from streamgate.data import Frame, check_layout, check_view_name
 from streamgate.errors import InputError
@@ -28,6 +28,12 @@ class Problem(NamedTuple):
     view: str | None
     status: Status
     arrival: float
+
+    @property
+    def event(self) -> dict[str, Any]:
+        """The same, for `Session.apply`."""
+        fault = {"view": self.view, "status": self.status, "detail": self.detail}
+        return {"kind": "fault", **fault, "now": self.arrival}
 
 
 class Inbox:

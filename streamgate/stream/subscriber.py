@@ -11,9 +11,10 @@ import zmq
 
 from streamgate.data import Result
 from streamgate.errors import InputError
+from streamgate.gating.lag import Lag
 from streamgate.stream import wire
-from streamgate.stream.lag import Lag
-from streamgate.stream.sockets import Closing, KeyFile, Sockets
+from streamgate.stream.keys import KeyFile
+from streamgate.stream.sockets import Closing, Sockets
 
 SILENT_AFTER = 0.5  # seconds without a message, where ten a second are due
 RECONNECT_AFTER = 3.0  # ZeroMQ does not retry by itself after a refused key
@@ -109,7 +110,7 @@ class Subscriber(Closing):
         with self._news:
             if message["open"] is True:
                 self._open_until = sent + min(message["valid_for"], SILENT_AFTER)
-            else:
+            elif topic == wire.STATUS_TOPIC or message["reference"]:  # training has no vote
                 self._open_until, self._last_closed = -math.inf, sent
             self._heard = sent
             if topic == wire.STATUS_TOPIC:

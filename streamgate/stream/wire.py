@@ -32,7 +32,9 @@ def pack(message: Any) -> bytes:
 
 
 def _plain(value: Any) -> Any:
-    return value.tolist()  # NumPy's arrays and scalars
+    if not isinstance(value, np.ndarray | np.generic):
+        raise InputError(f"{value!r:.60} cannot be sent: use numbers and text")
+    return value.tolist()
 
 
 def unpack(data: Any) -> dict[str, Any]:
@@ -48,14 +50,21 @@ def unpack(data: Any) -> dict[str, Any]:
     return message
 
 
-def encode_frame(frame: Frame) -> list[Any]:
-    pixels = np.ascontiguousarray(frame.pixels)
+def frame_header(frame: Frame) -> dict[str, Any]:
     header = {"v": VERSION, "view": frame.view, "seq": frame.seq, "time": frame.time}
-    header |= {"shape": pixels.shape, "dtype": pixels.dtype.str}
+    header |= {"shape": frame.pixels.shape, "dtype": frame.pixels.dtype.str}
     for key in ("spacing", "inhale", "clock", "affine"):
         if (value := getattr(frame, key)) is not None:
             header[key] = value
-    return [f"frame/{frame.view}/".encode(), pack(header), pixels.reshape(-1).view(np.uint8).data]
+    return header
+
+
+def frame_bytes(frame: Frame) -> memoryview:
+    return np.ascontiguousarray(frame.pixels).reshape(-1).view(np.uint8).data
+
+
+def encode_frame(frame: Frame) -> list[Any]:
+    return [f"frame/{frame.view}/".encode(), pack(frame_header(frame)), frame_bytes(frame)]
 
 
 def decode_frame(parts: Sequence[Any]) -> Frame:
@@ -65,10 +74,14 @@ def decode_frame(parts: Sequence[Any]) -> Frame:
     topic, header, pixels = parts
     if len(topic) + len(header) > MAX_HEADER_BYTES:
         raise InputError(f"topic and header are over {MAX_HEADER_BYTES} bytes")
-    get = unpack(header).get
+    return frame_from(bytes(topic), unpack(header), pixels)
+
+
+def frame_from(topic: bytes, header: dict[str, Any], pixels: Any) -> Frame:
+    get = header.get
     try:
         view, shape, dtype, size, spacing, inhale, clock, affine = _layout(
-            bytes(topic), get("view"), get("shape"), get("dtype"),
+            topic, get("view"), get("shape"), get("dtype"),
             get("spacing"), get("inhale"), get("clock"), get("affine"),
         )  # fmt: skip
     except (TypeError, RecursionError):  # from hashing or comparing them

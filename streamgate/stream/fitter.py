@@ -1,0 +1,114 @@
+"""Fit references in the background, one at a time."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from streamgate.data import Frame
+from streamgate.gating.reference import Reference
+from streamgate.gating.window import Verdict
+from streamgate.status import Status
+from streamgate.stream.fit_process import NICENESS, receive, receive_reference, send, send_reference
+
+Outcome = tuple[Reference | None, dict[str, Verdict]]  # and why each view was left out
+
+_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class Fitter:
+    def __init__(self, method: str, roi: Mapping[str, Any]) -> None:
+        self._method, self._roi = method, roi
+        self._thread = ThreadPoolExecutor(1)
+        self._child: subprocess.Popen[bytes] | None = None
+        self._closed = False
+
+    def warm_up(self) -> None:
+        self._thread.submit(lambda: send(self._pipes(None)[0], {}))
+
+    def fit(self, old: Reference | None, windows: dict[str, list[Frame]]) -> Future[Outcome]:
+        return self._thread.submit(self._fit, old, windows)
+
+    def _fit(self, old: Reference | None, windows: dict[str, list[Frame]]) -> Outcome:
+        try:
+            new, failures = self._ask(old, windows)
+        except (OSError, EOFError, MemoryError) as error:
+            self._stop_child()
+            detail = f"the fitting process ended early, perhaps out of memory ({error!r})"
+            return None, dict.fromkeys(windows, (Status.FIT_FAILED, detail))
+        if new:
+            _ = new.id, new.catalogues  # worked out on first use, which should not be a frame's
+        return new, failures
+
+    def _ask(self, old: Reference | None, windows: dict[str, list[Frame]]) -> Outcome:
+        requests, replies = self._pipes(old)
+        clips = {view: _describe(frames) for view, frames in windows.items()}
+        roi = {view: self._roi[view] for view in windows.keys() & self._roi.keys()}
+        pixels = (np.ascontiguousarray(f.pixels) for frames in windows.values() for f in frames)
+        send(requests, {"clips": clips, "method": self._method, "roi": roi}, pixels)
+        reply = receive(replies)
+        if "failure" not in reply:
+            new = receive_reference(replies, reply, old)
+            return new, {view: (e.status, e.detail) for view, e in new.rejected.items()}
+        if len(windows) == 1:
+            return None, dict.fromkeys(windows, reply["failure"])
+        # One reason came back for all: try each alone, so that none suffers for another.
+        latest, failures = old, {}
+        for view, frames in windows.items():
+            learned, failure = self._ask(latest, {view: frames})
+            latest = learned or latest
+            failures.update(failure)
+        return None if latest is old else latest, failures
+
+    def _pipes(self, reference: Reference | None) -> tuple[Any, Any]:
+        """Those of a running child, which holds `reference`."""
+        if self._closed:
+            raise EOFError
+        if self._child is None or self._child.poll() is not None:
+            self._stop_child()
+            self._child = subprocess.Popen(
+                [sys.executable, "-P", "-m", "streamgate.stream.fit_process"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                process_group=0,  # Ctrl-C is for the service, which then stops it
+            )
+            if hasattr(os, "setpriority"):
+                niceness = os.getpriority(os.PRIO_PROCESS, 0) + NICENESS
+                os.setpriority(os.PRIO_PROCESS, self._child.pid, niceness)
+            if reference and self._child.stdin:
+                send_reference(self._child.stdin, None, reference)
+        return self._child.stdin, self._child.stdout
+
+    def _stop_child(self) -> None:
+        if child := self._child:
+            self._child = None
+            with suppress(BrokenPipeError), child:
+                child.kill()
+
+    def close(self) -> None:
+        self._closed = True
+        if child := self._child:
+            child.kill()
+        self._thread.shutdown(cancel_futures=True)
+        self._stop_child()
+
+
+def _describe(frames: list[Frame]) -> dict[str, Any]:
+    """The arguments of the frames' Clip, but for the pixels."""
+    first = frames[0]
+    return {
+        "shape": (len(frames), *first.pixels.shape),
+        "dtype": first.pixels.dtype.str,
+        "times": [frame.time for frame in frames],
+        "seq": [frame.seq for frame in frames],
+        "clock": first.clock if all(frame.clock == first.clock for frame in frames) else None,
+        "spacing": first.spacing,
+        "inhale": first.inhale,
+        "affine": first.affine,
+    }
