@@ -32,6 +32,10 @@ class Scan:
     live_seconds: float
     _cameras: dict[tuple[str, Shift], Camera] = field(default_factory=dict, repr=False)
 
+    @property
+    def clock(self) -> str:
+        return f"sim{self.seed}"
+
     @cached_property
     def training(self) -> dict[str, Clip]:
         times = self.schedule(0, self.training_seconds)
@@ -72,7 +76,7 @@ class Scan:
         times, scanner = np.atleast_1d(np.asarray(times, float)), self.views[view]
         pixel = np.uint16 if isinstance(scanner, MR) else np.uint8
         frames = np.fromiter(self.frames(view, times, shift), (pixel, scanner.shape), len(times))
-        return Clip(frames, times, clock=f"sim{self.seed}", **scanner.geometry)
+        return Clip(frames, times, clock=self.clock, **scanner.geometry)
 
 
 def acquire(

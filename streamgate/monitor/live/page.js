@@ -1,0 +1,61 @@
+// Polls the monitor process, and puts what it answers into the page.
+
+const TRUST_MS = 500; // for how long after it was asked for the gate's state may be shown
+const asking = { view: "", reference: "" };
+const shown = {};
+let lease, fading;
+
+// The gate's lamp is transparent by default, over one that says "no monitor". Only an animation
+// that runs out by itself shows it. The time counts from the request, so an answer that was held
+// up on its way is never taken for fresh.
+function trust(asked) {
+  const timing = { duration: TRUST_MS, easing: "step-end", fill: "forwards" };
+  lease?.cancel();
+  lease = document.getElementById("gate").animate({ opacity: [1, 0] }, timing);
+  lease.startTime = asked;
+  document.body.className = "heard";
+  clearTimeout(fading);
+  fading = setTimeout(() => (document.body.className = ""), 2 * TRUST_MS);
+}
+
+function model(name) {
+  return Bokeh.documents.map((doc) => doc.get_model_by_name(name)).find(Boolean);
+}
+
+function show({ html, columns = {}, ranges = {} }) {
+  for (const [id, text] of Object.entries(html)) {
+    if (shown[id] !== text) document.getElementById(id).innerHTML = shown[id] = text;
+  }
+  for (const [name, data] of Object.entries(columns)) model(name).data = data;
+  for (const [name, [start, end]] of Object.entries(ranges)) model(name).setv({ start, end });
+}
+
+async function ask(path) {
+  const options = { signal: AbortSignal.timeout(10_000) };
+  const response = await fetch(`${path}?${new URLSearchParams(asking)}`, options);
+  return JSON.parse(await response.text(), (_, value) => value ?? NaN); // NaN breaks a line
+}
+
+async function poll(path, pause, take) {
+  for (;;) {
+    const asked = performance.now();
+    await ask(path).then((update) => take(update, asked)).catch(console.debug);
+    await new Promise((resume) => setTimeout(resume, pause));
+  }
+}
+
+const { plots } = await (await fetch("plots")).json();
+await Promise.all(plots.map((plot) => Bokeh.embed.embed_item(plot)));
+
+document.getElementById("views").addEventListener("pointerdown", ({ target }) => {
+  const view = target.closest("[data-view]")?.dataset.view ?? "";
+  asking.view = view === asking.view ? "" : view;
+});
+poll("state", 80, (update, asked) => {
+  show(update);
+  trust(asked);
+});
+poll("images", 170, (update) => {
+  show(update);
+  if ("reference" in update) asking.reference = update.reference || "";
+});

@@ -1,0 +1,79 @@
+"""What the live page is made of: its files, and the updates that it polls for."""
+
+from importlib.resources import files
+from typing import Any
+
+from streamgate.errors import InputError
+from streamgate.extras import require
+from streamgate.monitor import style
+from streamgate.monitor.pictures import Pictures
+from streamgate.monitor.plots import embedding_ranges, plots, trace_ranges
+from streamgate.monitor.watch import TONES, Watch, colours, follow
+
+_NO_SERVICE: dict[str, Any] = {"views": {}, "window": None, "latency": 0.0, "reference": None}
+
+
+def assets() -> dict[str, tuple[str, str]]:
+    """{path: (media type, text)}. Bokeh's script comes from the installed package."""
+    bokeh = require("bokeh.resources", "monitor").Resources("inline", components=["bokeh"])
+    html, css, script = (
+        files(__package__).joinpath("live", name).read_text("utf-8")
+        for name in ("page.html", "page.css", "page.js")
+    )
+    return {
+        "": ("text/html", html),
+        "page.css": ("text/css", style.CSS + css),
+        "page.js": ("text/javascript", script),
+        "bokeh.js": ("text/javascript", "\n".join(bokeh.js_raw)),
+    }
+
+
+class Page:
+    """An update has `html` for elements by id, and `columns` and `ranges` for Bokeh by name."""
+
+    def __init__(self, watch: Watch, pictures: Pictures) -> None:
+        self._watch, self._pictures = watch, pictures
+        self.plots = {"plots": plots()}
+        jinja2 = require("jinja2", "monitor")
+        loader = jinja2.PackageLoader(__package__, "live")
+        environment = jinja2.Environment(loader=loader, autoescape=True)
+        environment.globals.update(tones=TONES, url=watch.url)
+        self._panels = environment.get_template("panels.html").module
+
+    def state(self, wanted: str | None) -> dict[str, Any]:
+        """All that comes from listening alone. It never waits for the service."""
+        status, panels = self._watch.status or _NO_SERVICE, self._panels
+        view = follow(status, wanted)
+        running = view and status["views"][view]["state"] != "stopped"
+        learned = self._pictures.description["views"]
+        columns = self._watch.columns(status, view)
+        return {
+            "html": {
+                "gate": panels.gate(self._watch.gate()),
+                "about": panels.about(status),
+                "readings": panels.readings(self._watch.result(view) if running else None),
+                "legend": panels.legend(status),
+                "views": panels.views(status, colours(status), learned, view),
+                "notes": panels.notes(status),
+            },
+            "columns": columns,
+            "ranges": trace_ranges(columns),
+        }
+
+    def images(self, wanted: str | None, drawn: str | None) -> dict[str, Any]:
+        """All that must be asked for. `drawn` is the reference whose embedding the page has."""
+        status = self._watch.status or _NO_SERVICE
+        view, pictures, note = follow(status, wanted), [], "No frames"
+        try:
+            if view:
+                pictures = self._pictures.fetch(status, view)
+        except (InputError, TimeoutError) as error:
+            note = f"No images: {error}"
+        update = {"html": {"images": self._panels.images(pictures, status, colours(status), note)}}
+        description = self._pictures.description
+        reference = description["id"] if description["id"] == status["reference"] else None
+        if reference != drawn:
+            embedding = self._pictures.embedding(status if reference else _NO_SERVICE)
+            plot = {"columns": {"embedding": embedding}, "ranges": embedding_ranges(embedding)}
+            return {**update, **plot, "reference": reference}
+        return update

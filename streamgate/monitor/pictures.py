@@ -1,0 +1,92 @@
+"""Fetch the images and the embedding. These are the monitor's only requests, and all just read."""
+
+import base64
+import io
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamgate.data import Match
+from streamgate.extras import require
+from streamgate.monitor.watch import Watch, colours
+from streamgate.stream.control import Control, control_url
+from streamgate.stream.sockets import Closing
+
+MAX_MATCHES = 3  # views shown beside the current frame
+MAX_POINTS = 3000  # drawn in the embedding
+MAX_SIDE = 400  # pixels
+
+
+class Picture(NamedTuple):
+    view: str
+    uri: str
+    seq: int
+    amplitude: float | None
+    match: Match | None = None
+
+
+class Pictures(Closing):
+    """For one thread. A request that fails raises InputError or TimeoutError."""
+
+    def __init__(self, watch: Watch, **keys: Any) -> None:
+        self._watch, self._keys = watch, keys
+        self._control: Control | None = None
+        self.description: dict[str, Any] = {"id": None, "views": {}}
+
+    def update(self, status: dict[str, Any]) -> Control:
+        """Follow the service through restarts and new references."""
+        url = control_url(self._watch.url, status)
+        if self._control is None or self._control.url != url:
+            self.close()
+            self._control = Control(url, timeout=2.0, **self._keys)
+        if self.description["id"] != status["reference"]:
+            self.description = self._control.describe()
+        return self._control
+
+    def fetch(self, status: dict[str, Any], view: str) -> list[Picture]:
+        """The view's newest frame, and its best match in the views next to it."""
+        control = self.update(status)
+        frame = control.newest(view)
+        result = self._watch.result(view, frame.seq)
+        uri = data_uri(frame.pixels, frame.spacing)
+        pictures = [Picture(view, uri, frame.seq, result.amplitude if result else None)]
+        if result and result.matches and result.reference == self.description["id"]:
+            place = {name: i for i, name in enumerate(self.description["views"])}
+            near = sorted(result.matches, key=lambda other: abs(place[other] - place[view]))
+            for other in sorted(near[:MAX_MATCHES], key=place.__getitem__):
+                match, learned = result.matches[other][0], self.description["views"][other]
+                pixels = control.frame(other, match.index, result.reference)
+                uri, amplitude = data_uri(pixels, learned["spacing"]), learned["amplitude"]
+                pictures.append(Picture(other, uri, match.seq, amplitude[match.index], match))
+        return pictures
+
+    def embedding(self, status: dict[str, Any]) -> dict[str, list[Any]]:
+        views, colour = self.description["views"], colours(status)
+        step = 1 + sum(len(view["times"]) for view in views.values()) // MAX_POINTS
+        rows = [
+            (x, y, colour[name])
+            for name in views.keys() & colour.keys()
+            for x, y, *_ in views[name]["coordinates"][::step].round(3).tolist()
+        ]
+        return {key: [row[i] for row in rows] for i, key in enumerate(("x", "y", "colour"))}
+
+    def close(self) -> None:
+        if self._control:
+            self._control.close()
+
+
+def data_uri(pixels: np.ndarray, spacing: tuple[float, ...] | None) -> str:
+    """A frame, or a volume's middle slice, as a JPEG in its true proportions."""
+    if pixels.ndim == 3:
+        pixels = pixels[len(pixels) // 2]
+    extent = np.multiply(pixels.shape, spacing[-2:] if spacing else 1)
+    size = np.ceil(MAX_SIDE * extent / extent.max()).astype(int)[::-1]
+    step = 1 + max(pixels.shape) // (2 * MAX_SIDE)
+    grey = np.nan_to_num(pixels[::step, ::step].astype(float), posinf=0, neginf=0)
+    black, white = np.percentile(grey, (0.5, 99.8))
+    grey = np.clip(255 * (grey - black) / (white - black or 1), 0, 255).astype(np.uint8)
+    jpeg = io.BytesIO()
+    require("PIL.Image", "monitor").fromarray(grey).resize(size.tolist()).save(
+        jpeg, "jpeg", quality=85
+    )
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg.getvalue()).decode()
