@@ -92,8 +92,7 @@ def take_in(name: str, clip: Clip, roi: Region | None) -> Intake:
 
     images = features.normalise_all(binned)
     oddness = np.linalg.norm(images - np.median(images[picked[::4]], 0), axis=1)
-    ordinary = binned.any(1)
-    ordinary &= oddness <= 3 * np.percentile(oddness[ordinary], 85) if ordinary.any() else False
+    ordinary = (oddness <= 3 * np.percentile(oddness, 85)) & np.any(binned, axis=1)
     if not ordinary.all():
         stand_in = np.maximum.accumulate(
             np.where(ordinary, np.arange(len(clip)), ordinary.argmax())

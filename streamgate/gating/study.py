@@ -61,7 +61,7 @@ def study(name: str, clip: Clip, roi: Region | None) -> Study:
     moving = motion.measure(taken.fine, guess[landmarks])
     inhale = None
     if clip.inhale is not None:
-        inhale = (clip.inhale / np.linalg.norm(clip.inhale))[-len(taken.step) :]
+        inhale = np.divide(clip.inhale, np.linalg.norm(clip.inhale))[-len(taken.step) :]
     found = breath.measure(moving, taken.step, inhale)
 
     stride = interval * count / len(landmarks)

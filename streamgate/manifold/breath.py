@@ -9,8 +9,8 @@ from streamgate.manifold.features import principal_axes, tone_changes, without
 from streamgate.manifold.motion import Motion, standardised, trust
 from streamgate.manifold.smoothing import blur
 
-
 PULSE = 0.3  # seconds; smoothing over this long keeps breathing and drops the heartbeat
+TREND = 2.0  # seconds; smoothing over this long drops the breathing too
 
 
 class Breath(NamedTuple):
@@ -20,8 +20,8 @@ class Breath(NamedTuple):
     agreement: float  # correlation between the depths that two halves of the patches give
 
 
-def _slow(values: np.ndarray, interval: float) -> np.ndarray:
-    return ndimage.gaussian_filter1d(values, PULSE / interval, axis=0, mode="nearest", truncate=3)
+def _slow(values: np.ndarray, interval: float, over: float = PULSE) -> np.ndarray:
+    return ndimage.gaussian_filter1d(values, over / interval, axis=0, mode="nearest", truncate=3)
 
 
 def _fast(values: np.ndarray, interval: float) -> np.ndarray:
@@ -37,20 +37,22 @@ def fast_share(trace: np.ndarray, interval: float) -> float:
 def _unexplained(values: np.ndarray, depth: np.ndarray, interval: float) -> np.ndarray:
     """`values` (T, n) less what follows from the depth and the speed of the breath."""
     z = standardised(depth)
-    speed = np.gradient(_slow(z, 2 * interval))
+    speed = np.gradient(_slow(z, interval, PULSE / 2))
     state = np.linalg.qr(np.c_[np.ones_like(z), z, z * z, speed, speed * z])[0]
     return values - state @ (state.T @ values)
 
 
 def first_guess(images: np.ndarray, interval: float) -> np.ndarray:
-    """The slow time course that most cells share, however bright they are."""
+    """The time course at a breathing pace that most cells share, however bright they are."""
     cells = blur(images, 1.0, every=2).reshape(len(images), -1)
     mean = cells.mean(0)
     weight = np.sqrt(trust(cells.var(0)))
     cells = without((cells - mean) * weight, tone_changes(mean, weight))
     cells *= np.sqrt(trust(cells.var(0)))
     courses = cells @ principal_axes(cells, 8).T
-    return courses @ principal_axes(_slow(courses, interval), 1)[0]
+    band = _slow(courses, interval) - _slow(courses, min(interval, 1), TREND)
+    # The mix of whole courses that is most like it has no lag, and no step from a turned knob.
+    return courses @ np.linalg.lstsq(courses, band @ principal_axes(band, 1)[0])[0]
 
 
 def cell_weights(images: np.ndarray, depth: np.ndarray, interval: float) -> np.ndarray:

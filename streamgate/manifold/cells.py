@@ -65,11 +65,11 @@ def _bin(
             lines = (slices[i + 1] - slices[i]) * (rows[j + 1] - rows[j])
             for k in range(len(columns) - 1):
                 # Unsigned, so that the compiler need not allow for indices from the end.
-                x, stop = np.uint64(columns[k] - left), np.uint64(columns[k + 1] - left)
-                area, total = np.float32(lines * (stop - x)), np.float32(0)
-                while x < stop:
-                    total += sums[x]
-                    x += np.uint64(1)
+                at, stop = np.uint64(columns[k] - left), np.uint64(columns[k + 1] - left)
+                area, total = np.float32(lines * (stop - at)), np.float32(0)
+                while at < stop:
+                    total += sums[at]
+                    at += np.uint64(1)
                 out[cell] = total / area
                 cell += 1
 

@@ -29,7 +29,7 @@ def normalise(cells: np.ndarray, out: np.ndarray) -> float:
     scale = np.float32(len(cells)) / total if total > 0 else np.float32(0)
     for i in range(len(cells)):
         out[i] = np.copysign(np.sqrt(abs(cells[i]) * scale), cells[i])
-    return total / len(cells)
+    return float(total) / len(cells)
 
 
 @kernel

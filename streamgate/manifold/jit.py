@@ -1,6 +1,7 @@
 """The one way in which kernels are compiled."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
@@ -11,8 +12,8 @@ def kernel(function: Callable[..., Any]) -> Any:
 
     Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
     """
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+    jit = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
     try:
-        return numba.njit(cache=True, **options)(function)
+        return jit(function, cache=True)
     except RuntimeError:  # no writable cache folder
-        return numba.njit(**options)(function)
+        return jit(function)

@@ -67,7 +67,7 @@ def standardised(values: np.ndarray) -> np.ndarray:
 
 
 def trust(noise: np.ndarray, tolerance: float = 1) -> np.ndarray:
-    """A weight for each cell from its unexplained variance: text, an ECG or the heart get little."""
+    """Weigh each cell by its unexplained variance, so that text, an ECG or the heart fade."""
     return 1 / (
         noise + tolerance * np.median(noise[noise >= 1e-3 * noise.mean()]) + np.float32(1e-10)
     )

@@ -13,7 +13,7 @@ class Breaths(NamedTuple):
     inhale: float
     exhale_spread: float  # from breath to breath, as a share of the typical depth
     depth_spread: float
-    count: float
+    number: float
 
     @property
     def depth(self) -> float:
