@@ -42,7 +42,7 @@ def command(
             from streamgate_sim import acquire
             from streamgate_sim.streaming import stream
 
-            scan = acquire(0, "us mr mr", timing="interleaved", size=160)
+            scan = acquire(0, "us mr mr", timing="interleaved", size=160, variation=0.2)
             training, live = stream(scan, 0, TRAINING), stream(scan, TRAINING, LONGEST + 600)
             publisher = stack.enter_context(Publisher(ANY_PORT))
             sources = (SourceConfig(publisher.url),)

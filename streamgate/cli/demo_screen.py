@@ -40,7 +40,7 @@ class Screen:
 
     def show_training(self, subscriber: Subscriber) -> None:
         """Until the first frame is gated."""
-        self._console.print("Training, faster than real time")
+        self._console.print("Training, faster than real time; the first fit compiles too")
         columns = SpinnerColumn(), "{task.description}", BarColumn(), "{task.fields[detail]}"
         with Progress(*columns, console=self._console) as progress:
             tasks = {view: progress.add_task(view, total=1, detail="") for view in self._scan.views}
@@ -84,7 +84,7 @@ class Screen:
         from streamgate_sim.scoring import score
 
         found = score(self._scan, self._results, self._latency)
-        each = ", ".join(f"{view} {r:.3f}" for view, r in found.correlation.items())
+        each = ", ".join(f"{view} {r:.4f}" for view, r in found.correlation.items())
         gated = f"{found.gated_motion:.1f} mm while open, of " if found.duty_cycle else ""
         self._console.print(f"\nAgreement with the truth, over {len(self._results)} frames")
         self._console.print(

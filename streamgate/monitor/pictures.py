@@ -65,7 +65,8 @@ class Pictures(Closing):
         step = 1 + sum(len(view["times"]) for view in views.values()) // MAX_POINTS
         rows = [
             (x, y, colour[name])
-            for name in views.keys() & colour.keys()
+            for name in views
+            if name in colour
             for x, y, *_ in views[name]["coordinates"][::step].round(3).tolist()
         ]
         return {key: [row[i] for row in rows] for i, key in enumerate(("x", "y", "colour"))}

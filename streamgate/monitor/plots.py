@@ -68,9 +68,9 @@ def _embedding() -> Any:
     plot.vstrip("low", "high", source=band, fill_color=style.OPEN, alpha=0.09, line_color=None)
     learned = _source("embedding", "x", "y", "colour")
     plot.scatter("x", "y", source=learned, color="colour", size=4, alpha=0.5, line_width=0)
-    plot.line("x", "y", source=_source("tail", "x", "y"), color=style.TEXT, line_width=2, alpha=0.7)
-    point = _source("point", "x", "y")
-    plot.scatter("x", "y", source=point, size=14, color=style.TEXT, line_color=style.PAGE)
+    moving = {"color": style.TEXT, "level": "overlay"}  # so that the cloud is not drawn anew
+    plot.line("x", "y", source=_source("tail", "x", "y"), line_width=2, alpha=0.7, **moving)
+    plot.scatter("x", "y", source=_source("point", "x", "y"), size=13, **moving)
     return plot
 
 

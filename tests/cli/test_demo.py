@@ -23,7 +23,7 @@ def test_the_demo_agrees_with_the_truth_without_any_extra(tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
     assert ".[monitor]" in done.stdout
     assert " OPEN " in done.stdout and " closed " in done.stdout
-    correlations = re.findall(r"(?:us|mr)\d (-?\d\.\d{3})", done.stdout)
+    correlations = re.findall(r"(?:us|mr)\d (-?\d\.\d{4})", done.stdout)
     assert len(correlations) == 3 and min(map(float, correlations)) > 0.95
     assert float(re.search(r"differ by +(\S+) mm", done.stdout)[1]) < 1.5
 

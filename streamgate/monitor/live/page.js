@@ -2,7 +2,7 @@
 
 const TRUST_MS = 500; // for how long after it was asked for the gate's state may be shown
 const asking = { view: "", reference: "" };
-const shown = {};
+const shown = new Map();
 let lease, fading;
 
 // The gate's lamp is transparent by default, over one that says "no monitor". Only an animation
@@ -22,12 +22,18 @@ function model(name) {
   return Bokeh.documents.map((doc) => doc.get_model_by_name(name)).find(Boolean);
 }
 
+// Drawing is what the page costs, so only what is new is drawn.
+function changed(kind, parts) {
+  return Object.entries(parts).filter(([name, value]) => {
+    const [key, text] = [`${kind} ${name}`, JSON.stringify(value)];
+    return shown.get(key) !== text && shown.set(key, text);
+  });
+}
+
 function show({ html, columns = {}, ranges = {} }) {
-  for (const [id, text] of Object.entries(html)) {
-    if (shown[id] !== text) document.getElementById(id).innerHTML = shown[id] = text;
-  }
-  for (const [name, data] of Object.entries(columns)) model(name).data = data;
-  for (const [name, [start, end]] of Object.entries(ranges)) model(name).setv({ start, end });
+  for (const [id, text] of changed("html", html)) document.getElementById(id).innerHTML = text;
+  for (const [name, data] of changed("columns", columns)) model(name).data = data;
+  for (const [name, [start, end]] of changed("ranges", ranges)) model(name).setv({ start, end });
 }
 
 async function ask(path) {
