@@ -2,12 +2,13 @@
 
 import signal
 import socket
-import time
 import warnings
 from contextlib import contextmanager
 
+import imagezmq
 import numpy as np
 import pyigtl
+from live import PATIENCE, free_url, until
 
 from streamgate.data import Frame
 from streamgate.stream.config import SourceConfig
@@ -16,13 +17,11 @@ from streamgate.stream.sources import Sources
 with warnings.catch_warnings():
     import ismrmrd
 
-PATIENCE = 60.0  # seconds
 SAGITTAL = {"read_dir": (0, 1, 0), "phase_dir": (0, 0, -1), "slice_dir": (-1, 0, 0)}  # feet down
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    return int(free_url().rpartition(":")[2])
 
 
 def picture(seed=0, shape=(12, 16), dtype="u1"):
@@ -31,14 +30,6 @@ def picture(seed=0, shape=(12, 16), dtype="u1"):
 
 def source(url, **settings):
     return Sources([SourceConfig(url, **settings)])
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.005)
-    return value
 
 
 def take(sources, count):
@@ -104,3 +95,10 @@ def mrd_session(port, source_host="127.0.0.1"):
         with ismrmrd.ProtocolSerializer(stream) as serializer:
             yield lambda message: (serializer.serialize(message), stream.flush())
         assert list(ismrmrd.ProtocolDeserializer(stream).deserialize()) == []
+
+
+@contextmanager
+def imagezmq_sender(port, **options):
+    with imagezmq.ImageSender(f"tcp://127.0.0.1:{port}", **options) as peer:
+        peer.zmq_socket.rcvtimeo, peer.zmq_socket.linger = int(1000 * PATIENCE), 0
+        yield peer

@@ -5,7 +5,8 @@ from contextlib import closing, suppress
 import numpy as np
 import pyigtl
 import pytest
-from scanner_peers import PATIENCE, connect, until
+from live import PATIENCE, until
+from scanner_peers import connect
 
 import streamgate
 import streamgate_sim

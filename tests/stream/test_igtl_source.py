@@ -4,16 +4,8 @@ import struct
 import numpy as np
 import pyigtl
 import pytest
-from scanner_peers import (
-    PATIENCE,
-    free_port,
-    igtl_message,
-    picture,
-    pyigtl_server,
-    source,
-    take,
-    until,
-)
+from live import PATIENCE, until
+from scanner_peers import free_port, igtl_message, picture, pyigtl_server, source, take
 
 from streamgate.errors import InputError
 from streamgate.stream.bridges import igtl_codec as codec

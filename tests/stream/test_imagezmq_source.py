@@ -1,26 +1,19 @@
 import io
 import json
-from contextlib import contextmanager
 
 import imagezmq
 import numpy as np
 import pytest
 import zmq
+from live import PATIENCE, until
 from PIL import Image
-from scanner_peers import PATIENCE, connect, free_port, picture, source, take, until
-
-
-@contextmanager
-def sender(port, **options):
-    with imagezmq.ImageSender(f"tcp://127.0.0.1:{port}", **options) as peer:
-        peer.zmq_socket.rcvtimeo, peer.zmq_socket.linger = int(1000 * PATIENCE), 0
-        yield peer
+from scanner_peers import connect, free_port, imagezmq_sender, picture, source, take
 
 
 @pytest.fixture
 def link():
     port = free_port()
-    with source(f"imagezmq://127.0.0.1:{port}") as sources, sender(port) as peer:
+    with source(f"imagezmq://127.0.0.1:{port}") as sources, imagezmq_sender(port) as peer:
         yield peer, sources
 
 
@@ -45,7 +38,11 @@ def test_a_lab_script_sends_grey_colour_volumes_and_jpeg(link):
 
 def test_senders_may_give_times_and_each_has_its_own_clock():
     port = free_port()
-    with source(f"imagezmq://127.0.0.1:{port}") as sources, sender(port) as a, sender(port) as b:
+    with (
+        source(f"imagezmq://127.0.0.1:{port}") as sources,
+        imagezmq_sender(port) as a,
+        imagezmq_sender(port) as b,
+    ):
         for peer, view in [(a, "one"), (a, "two"), (b, "three")]:
             peer.send_image({"view": view, "time": 1.5}, picture())
         one, two, three = take(sources, 3)
@@ -56,7 +53,7 @@ def test_senders_may_give_times_and_each_has_its_own_clock():
 def test_pub_sub_with_a_label_that_is_no_name():
     port = free_port()
     url = f"imagezmq+sub://127.0.0.1:{port}"
-    with source(url, view="liver") as sources, sender(port, REQ_REP=False) as peer:
+    with source(url, view="liver") as sources, imagezmq_sender(port, REQ_REP=False) as peer:
         frames = until(lambda: peer.send_image("frame 17", picture()) or sources.receive(0.02))
     assert frames[0].view == "liver"
     np.testing.assert_array_equal(frames[0].pixels, picture())

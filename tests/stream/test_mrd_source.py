@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+from live import until
 from scanner_peers import (
     SAGITTAL,
     connect,
@@ -16,7 +17,6 @@ from scanner_peers import (
     source,
     take,
     take_until,
-    until,
 )
 
 from streamgate.errors import InputError

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 import av
 import numpy as np
 import pytest
-from scanner_peers import PATIENCE, source, until
+from live import PATIENCE, until
+from scanner_peers import source
 
 COUNT, RATE = 60, 10
 

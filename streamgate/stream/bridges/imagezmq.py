@@ -41,10 +41,10 @@ def receive(config: SourceConfig, inbox: Inbox) -> None:
     colour.prepare()
     where, listens = address.parse(config.url, PORT), config.url.startswith("imagezmq:")
     waiting = f"waiting for an imagezmq sender with REQ_REP={listens}"
-    framers: dict[bytes, Framer] = {}  # by sender, whose clocks are unrelated
     while not inbox.stopping.is_set():
         with _socket(where, config, listens) as socket:
             inbox.report(waiting)
+            framers: dict[bytes, Framer] = {}  # by sender, whose clocks are unrelated
             heard = monotonic()
             while not inbox.stopping.is_set():
                 try:
