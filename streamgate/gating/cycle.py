@@ -1,4 +1,4 @@
-"""Count breaths as they happen: their phase, period and end-exhale level.
+"""Count breaths as they happen: their phase and period.
 
 The phase runs evenly in time from the last end-inhale. It waits where the next inhale usually
 begins until that does begin, and just short of 1 until the breath turns, so it keeps in step with
@@ -13,7 +13,6 @@ from streamgate.manifold.jit import kernel
 
 TURN = 0.12  # share of a recent breath's depth by which the amplitude must turn back
 LEAST_TURN = 0.06  # above noise and heartbeat
-TROUGHS = 5
 
 CYCLE = np.dtype(
     [
@@ -27,7 +26,7 @@ CYCLE = np.dtype(
         ("period", "f8"),  # seconds; this and the next two are running means
         ("rise", "f8"),  # seconds from onset to end-inhale
         ("depth", "f8"),
-        ("troughs", "f8", TROUGHS),  # the latest end-exhale amplitudes, newest first
+        ("trough", "f8"),  # amplitude of the last end-exhale
     ],
     align=True,
 )
@@ -57,14 +56,10 @@ def advance(c: Any, time: float, step: float, amplitude: float) -> None:
                 # One pause or hold must not throw the means.
                 c.period += share * (min(c.extreme_time - c.peak_time, 2 * c.period) - c.period)
                 c.rise += share * (min(c.extreme_time - c.onset_time, 2 * c.rise + 0.5) - c.rise)
-            c.depth += 0.5 * (c.extreme - c.troughs[0] - c.depth)
+            c.depth += 0.5 * (c.extreme - c.trough - c.depth)
             c.peak_time, c.in_step = c.extreme_time, True
         else:
-            c.onset_time = time
-            if c.in_step:
-                for i in range(TROUGHS - 1, 0, -1):
-                    c.troughs[i] = c.troughs[i - 1]
-                c.troughs[0] = c.extreme
+            c.onset_time, c.trough = time, c.extreme
         c.inhaling, back = not c.inhaling, -1.0
     if back < 0:
         c.extreme, c.extreme_time = amplitude, time
@@ -78,12 +73,3 @@ def phase(c: Any, time: float, speed: float) -> float:
     if speed < 0 and c.extreme_time < time and time - c.onset_time > 0.5 * c.rise:
         return min((time - c.extreme_time) / c.period, onset)  # turned, but not yet by much
     return min(onset + max(time - c.onset_time, 0.0) / c.period, 0.999)
-
-
-@kernel
-def baseline(c: Any) -> tuple[float, float]:
-    """End-exhale has lain below the first level for 3 breaths, and above the second for 5."""
-    lowest = c.troughs[0] if c.inhaling else min(c.troughs[0], c.extreme)
-    for i in range(1, TROUGHS):
-        lowest = min(lowest, c.troughs[i])
-    return max(c.troughs[0], c.troughs[1], c.troughs[2]), lowest

@@ -4,17 +4,29 @@ import numpy as np
 
 from streamgate.gating.reference import View
 from streamgate.manifold import appearance
+from streamgate.manifold.smoothing import blur
 from streamgate.status import Fault, Status
 
 FLAT = 0.3  # contrast between cells, as a share of the reference's
 GRAINY = 0.8  # variance between neighbouring pixels, as a share of all the variance
 ALIKE = 0.5  # correlation of fine detail with the reference, at the best shift
+STILL_AGREES = 1.5  # median mismatch of the cells that breathing does not move
+TOO_DEEP = Status.OUT_OF_RANGE, "the breath is deeper than the reference can follow"
 
 
 def diagnose(
-    view: View, pixels: np.ndarray, image: np.ndarray, errors: np.ndarray, place: float
+    view: View,
+    pixels: np.ndarray,
+    image: np.ndarray,
+    errors: np.ndarray,
+    place: float,
+    before: Fault | None,
 ) -> Fault:
-    """`image` is the frame's normalised cells, and `errors` the mismatch of each."""
+    """`image` is the frame's normalised cells, and `errors` the mismatch of each.
+
+    `before` is the fault of the frame before. A breath that has left the reference behind soon
+    looks like a moved or foreign image, so it is known by how it began.
+    """
     model = view.calibration["appearance"]
     alive = model[appearance.SHARE] > 0
     expected = model[round(min(max(place, 0), 1) * (appearance.KNOTS - 1))]
@@ -22,12 +34,14 @@ def diagnose(
         return Status.NOISE, "the image is noise: check the probe or coil and its cable"
     if image[alive].std() < FLAT * expected[alive].std():
         return Status.BLANK, "the image is blank: check the probe's contact and the video signal"
-    if _likeness(*((alive * x).reshape(view.grid.shape) for x in (image, expected))) < ALIKE:
+    if before is TOO_DEEP and not 0.4 < place < 0.8:
+        return TOO_DEEP
+    mask = alive.reshape(view.grid.shape).astype(np.float32)
+    if _likeness(_detail(image, mask), _detail(expected, mask)) < ALIKE:
         return Status.UNFAMILIAR, "the image does not show the anatomy that the reference learned"
-    still = alive & (model[appearance.MOTION] < model[appearance.VARIANCE])
-    usual = view.calibration["mismatch"][1]
-    if not 0.05 < place < 0.95 and errors[still].sum() <= 2 * usual * still.sum():
-        return Status.OUT_OF_RANGE, "the breath is deeper than the reference can follow"
+    still = errors[alive & (model[appearance.MOTION] < model[appearance.VARIANCE])]
+    if before is None and not 0.1 < place < 0.9 and 2 * (still < STILL_AGREES).sum() >= len(still):
+        return TOO_DEEP
     return Status.MOVED, "the probe or the patient has moved since training: move back or retrain"
 
 
@@ -38,10 +52,17 @@ def _grainy(pixels: np.ndarray) -> bool:
         return bool(np.diff(rows).var() / 2 > GRAINY * rows.var())
 
 
-def _likeness(image: np.ndarray, expected: np.ndarray) -> float:
-    """The highest correlation, over all shifts, between the two images' edges."""
-    frequencies = np.meshgrid(*map(np.fft.fftfreq, image.shape), sparse=True, indexing="ij")
-    sharpen = np.sqrt(sum(f**2 for f in frequencies)).clip(0, 0.2)
-    first, second = np.fft.fftn(image) * sharpen, np.fft.fftn(expected) * sharpen
-    peak = np.fft.ifftn(first * second.conj()).real.max() * image.size
+def _detail(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """The spectrum of fine detail, compressed so that the outline which all bodies share fades."""
+    masked = image.reshape(mask.shape) * mask
+    smooth, cover = blur(np.array([masked, mask]), 1.0)
+    detail = masked - mask * smooth / (cover + 1e-6)
+    return np.fft.fftn(np.sign(detail) * abs(detail) ** 0.2)
+
+
+def _likeness(first: np.ndarray, second: np.ndarray) -> float:
+    """The highest correlation between two spectra's images, over shifts in half cells."""
+    padded = np.zeros(2 * np.array(first.shape), complex)
+    padded[tuple(map(slice, first.shape))] = np.fft.fftshift(first * second.conj())
+    peak = abs(np.fft.fftn(padded)).max()
     return float(peak / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-12))

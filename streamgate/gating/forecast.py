@@ -21,6 +21,9 @@ SIZES = np.array([1, 1, 1, 1, 0.2])  # so that one prior suits every lead
 LESSON_GAP = 0.085  # least seconds between lessons
 PRIOR = 3e3  # variance of a weight before any lesson, over that of the error
 WANDER = 1e-6 * PRIOR  # added at each lesson, so that the weights never stop adapting
+# How much less a lesson counts around a jolt or a break. If it did not count at all, a forecast
+# bad enough to take every breath for a jolt could never improve.
+DOUBTFUL = 100.0
 TYPICAL = 3  # the horizon whose error tells an outlier
 
 _H, _L, _RING = len(HORIZONS), len(TIME_CONSTANTS), 32
@@ -37,7 +40,7 @@ FORECAST = np.dtype(
         ("covariance", "f8", (_K, _K)),
         ("gain", "f8", _K),
         ("error", "f8", _H),  # running mean size of the forecast's error
-        ("learn_from", "f8"),  # earlier lessons do not change the weights
+        ("learn_from", "f8"),  # earlier lessons are doubtful
         ("learned", "i8"),
         ("oldest", "i8"),  # the lessons from `oldest` up to `next` wait in a ring
         ("next", "i8"),
@@ -88,13 +91,18 @@ def change(f: Any, features: np.ndarray, horizon: float) -> tuple[float, float]:
 
 @kernel
 def miss(f: Any, time: float, amplitude: float) -> tuple[float, float, float]:
-    """How far off a recent forecast was: (error, its usual size, its horizon), or zeros."""
+    """How far off a recent forecast was: (error, its usual size, its horizon), or zeros.
+
+    Motion that simply carries on is no surprise, however poorly it was forecast.
+    """
     for number in range(f.next - 1, f.oldest - 1, -1):
         slot = number % _RING
         horizon = time - f.lesson_time[slot]
         if horizon >= LESSON_GAP:
             expected, usual = change(f, f.lesson_features[slot], horizon)
-            return abs(amplitude - f.lesson_amplitude[slot] - expected), usual, horizon
+            straight = horizon * f.lesson_features[slot, 0] / TIME_CONSTANTS[0]
+            rise = amplitude - f.lesson_amplitude[slot]
+            return min(abs(rise - expected), abs(rise - straight)), usual, horizon
     return 0.0, 0.0, 0.0
 
 
@@ -109,8 +117,6 @@ def _learn(f: Any, slot: int) -> None:
         errors[h] -= expected
         size = min(abs(errors[h]), 3 * f.error[h] + 1e-4)
         f.error[h] += max(1 / (f.learned + 1), 0.01) * (size - f.error[h])
-    if f.lesson_time[slot] < f.learn_from:
-        return
     doubt = 0.0
     for i in range(_K):
         total = 0.0
@@ -120,6 +126,8 @@ def _learn(f: Any, slot: int) -> None:
         doubt += total * x[i]
     # Huber's weight: an outlier counts as a noisier lesson.
     noise = max(abs(errors[TYPICAL]) / (2 * f.error[TYPICAL] * np.sqrt(1 + doubt) + 1e-9), 1.0)
+    if f.lesson_time[slot] < f.learn_from:
+        noise *= DOUBTFUL
     scale = 1 / np.sqrt(noise + doubt)
     for i in range(_K):
         gain[i] *= scale

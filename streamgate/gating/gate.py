@@ -6,12 +6,13 @@ from typing import Any
 
 from streamgate.data import Result
 from streamgate.errors import InputError
-from streamgate.gating import image_check, locator, pool, tracking
+from streamgate.gating import image_check, locator, tracking
+from streamgate.gating.diagnosis import TOO_DEEP
 from streamgate.gating.forecast import HORIZONS
 from streamgate.gating.opening import opening
+from streamgate.gating.pool import SLOW, Pool
 from streamgate.gating.reference import Reference
 from streamgate.gating.rules import AmplitudeWindow, Rule
-from streamgate.gating.tracker import Tracker
 from streamgate.gating.vote import Vote
 from streamgate.gating.watch import Watch
 from streamgate.status import Fault, Status
@@ -21,8 +22,9 @@ MAX_AGE = 0.25  # seconds, by default
 VALID_INTERVALS = 2.5
 NO_FORECAST = 0.05  # seconds; over a shorter horizon the first frame can open the gate
 
-_FARTHEST = float(HORIZONS[-1])
-_OK, _OUT_OF_RANGE, _MOVED = Status.OK, Status.OUT_OF_RANGE, Status.MOVED
+_OK = Status.OK  # looking up a member of an enum is slow
+_BAD_TIME = Status.MALFORMED, "time and age must be finite numbers of seconds"
+_STRAINED = Status.OUT_OF_RANGE, Status.MOVED, Status.UNFAMILIAR  # how a cough's images look
 
 
 def prepare() -> None:
@@ -30,6 +32,11 @@ def prepare() -> None:
     locator.prepare()
     image_check.prepare()
     tracking.prepare()
+
+
+def _check_seconds(name: str, value: Any, most: float) -> None:
+    if not (isinstance(value, Real) and 0 <= float(value) <= most):
+        raise InputError(f"{name} is in seconds, from 0 to {most:g}, not {value!r:.60}")
 
 
 class Gate:
@@ -49,17 +56,15 @@ class Gate:
         rule: Rule = AmplitudeWindow(),  # noqa: B008 (it is frozen)
         max_age: float = MAX_AGE,
     ) -> None:
-        if not (isinstance(latency, Real) and 0 <= float(latency) <= MAX_LATENCY):
-            raise InputError(f"latency is 0 to {MAX_LATENCY:g} seconds, not {latency!r:.60}")
-        if not (isinstance(max_age, Real) and float(max_age) > 0):
-            raise InputError(f"max_age is a positive number of seconds, not {max_age!r:.60}")
+        _check_seconds("latency", latency, MAX_LATENCY)
+        _check_seconds("max_age", max_age, math.inf)
         prepare()
         self.latency = float(latency)
-        self.max_age = min(float(max_age), _FARTHEST - self.latency)
+        self.max_age = min(float(max_age), float(HORIZONS[-1]) - self.latency)
         self.held = False
         self._rule, self._vote = rule, Vote()
         self._watches: dict[str, Watch] = {}
-        self._pool: Tracker | None = None
+        self._pool: Pool | None = None
         self.swap(reference)
 
     @property
@@ -131,35 +136,36 @@ class Gate:
             at = math.nan
         if not (math.isfinite(at) and math.isfinite(time + age)):
             watch.place(result, pixels, watch.clock.time)
-            fault = Status.MALFORMED, "time and age must be finite numbers of seconds"
-            return self._refuse(watch, result, fault, at if math.isfinite(at) else self._vote.now)
+            now = at if math.isfinite(at) else self._vote.now
+            return self._refuse(watch, result, _BAD_TIME, now)
 
-        reversed_ = watch.clock.check(time)
-        if reversed_ and now is None:
+        backwards = watch.clock.check(time)
+        if backwards and now is None:
             at = self._vote.now
-        seen = watch.place(result, pixels, time)
-        if result.amplitude is None:
-            return self._refuse(watch, result, seen, at)
+        image_fault = watch.place(result, pixels, time)
+        if image_fault and result.amplitude is None:
+            return self._refuse(watch, result, image_fault, at)
 
-        # A deep breath or a cough strains the image check, but its amplitude is still motion.
-        tracker, stale = watch.tracker, watch.image.stale
-        moving = not seen or seen[0] is _OUT_OF_RANGE or (tracker.coughing and seen[0] is _MOVED)
-        trusted = moving and not (stale or reversed_)
+        # A repeated image is older than its time says.
+        tracker, interval, stale = watch.tracker, watch.clock.interval, watch.image.stale
         horizon = self.latency + stale + (age if age > 0 else 0.0)
-        sample = result, result.amplitude, time - stale, horizon, trusted, self._opening.edges
-        breath = tracker.follow(*sample)
-        interval = watch.clock.interval
-        if self._pool or (interval > pool.SLOW and len(self._watches) > 1):
-            tracker, breath, interval = self._pooled(watch, sample, at - age - stale, breath)
+        too_deep = image_fault is TOO_DEEP
+        strained = image_fault and tracker.coughing and image_fault[0] in _STRAINED
+        trusted = bool(too_deep or strained or not image_fault) and not (stale or backwards)
+        sample = horizon, trusted, too_deep, self._opening.edges
+        tracker.follow(result, time - stale, *sample)
+        if (self._pool or (interval > SLOW and len(self._watches) > 1)) and not watch.blind:
+            pool = self._pool = self._pool or Pool(self._reference, view)
+            if pool.takes_over(interval, result, at - age - stale, *sample):
+                tracker, interval = pool, pool.interval
         if tracker.jolted:
             watch.image.be_wary()
 
-        fault = reversed_ or (seen if not (moving and tracker.coughing) else breath)
+        fault = backwards or (tracker.fault if strained and tracker.coughing else image_fault)
         if not fault and age > self.max_age:
             fault = Status.LATE, f"the frame is {age:.3f} s late; the limit is {self.max_age:g} s"
-        blind = watch.blind or self._opening.blind
-        if fault or breath or blind:
-            return self._refuse(watch, result, fault or blind or breath, at)
+        if fault := fault or watch.blind or self._opening.blind or tracker.fault:
+            return self._refuse(watch, result, fault, at)
 
         inside = self._opening.allows(result, tracker, horizon, at)
         if self.held:
@@ -169,25 +175,7 @@ class Gate:
         result.open = self._vote.cast(view, inside, at, result.valid_for)
         return result
 
-    def _pooled(
-        self, watch: Watch, sample: Any, time: float, breath: Fault | None
-    ) -> tuple[Tracker, Fault | None, float]:
-        """Add a sample to the trace of all views, and go by that where the view is too slow."""
-        own, interval = watch.tracker, watch.clock.interval
-        if watch.blind:
-            return own, breath, interval
-        self._pool = self._pool or pool.start_pool(self._reference, watch.name)
-        result, amplitude, _, *rest = sample
-        if interval > pool.SLOW and self._pool.interval < pool.GAIN * interval:
-            return (
-                self._pool,
-                self._pool.follow(result, amplitude, time, *rest),
-                self._pool.interval,
-            )
-        self._pool.follow(Result("", 0, 0, _OK, False, 0), amplitude, time, *rest)
-        return own, breath, interval
-
-    def _refuse(self, watch: Watch, result: Result, fault: Any, now: float) -> Result:
+    def _refuse(self, watch: Watch, result: Result, fault: Fault, now: float) -> Result:
         result.status, result.detail = fault
         result.valid_for = VALID_INTERVALS * watch.clock.interval
         if fault is not watch.blind:

@@ -30,7 +30,8 @@ def find_hold(traces: list[np.ndarray], tolerance: float) -> tuple[float, float]
 
     Each trace is the rows (times, amplitudes).
     """
-    holds, rests = [], []
+    holds: list[tuple[float, float]] = []  # (seconds, level)
+    rests: list[tuple[float, float]] = []
     for trace in traces:
         stillness = Stillness()
         still = np.array([stillness.update(*sample) for sample in trace.T.tolist()])

@@ -15,8 +15,10 @@ from streamgate.status import Fault, Status
 
 # Limits on the mismatch, as multiples of what 97% of left-out training frames stay below.
 LIMIT, WARY_LIMIT = 1.9, 1.05
+STEP = 1.8  # a mismatch that grows by this factor in one frame meets the tighter limit
 WARY_SECONDS = 2.0  # for which the tighter limit holds after a fault or a jolt
-AGEING_SECONDS, MOST_AGEING = 5.0, 2.0  # both limits follow slow change, up to this factor
+AGEING_SECONDS, MOST_AGEING = 3.0, 2.0  # both limits follow slow change, up to this factor
+ENOUGH_TRAINING = 15.0  # seconds; a shorter window has not shown how much breaths differ
 FROZEN_SECONDS, FROZEN_REPEATS = 0.5, 3
 
 
@@ -35,9 +37,12 @@ class ImageCheck:
         self._work = np.full((2, len(self._cells)), np.inf, np.float32)
         self._low, high = view.calibration["span"].tolist()
         self._range = high - self._low
-        self._typical, self._most = view.calibration["mismatch"].tolist()
-        self._ageing = 1.0
+        self._typical, most = view.calibration["mismatch"].tolist()
+        unseen = min(max(ENOUGH_TRAINING / float(np.ptp(view.clip.times)), 1), 4) ** 0.5
+        self._limit, self._wary_limit = LIMIT * most * unseen, WARY_LIMIT * most
+        self._ageing, self._mismatch = 1.0, math.inf
         self._wary = 0.0  # seconds left
+        self._fault: Fault | None = None
         self._repeats = 0
         self.stale = 0.0  # seconds for which the image has not changed
 
@@ -56,16 +61,23 @@ class ImageCheck:
             self._repeats += 1
             self.stale += step
 
-        wary = self._wary > 0 and place <= 1  # a deep breath in says little either way
-        limit = self._most * (WARY_LIMIT if wary else LIMIT)
-        if not mismatch <= (limit * self._ageing if self._ageing > 1 else limit):
+        # Around a deep breath in, the tolerance is too wide to clear a suspicion.
+        wary = (self._wary > 0 and place <= 1) or mismatch > STEP * self._mismatch
+        self._mismatch = mismatch
+        if not mismatch <= (self._wary_limit if wary else self._limit) * self._ageing:
             self._wary = WARY_SECONDS
-            return diagnose(self._view, pixels, self._image, self._work[1], place)
+            self._fault = diagnose(
+                self._view, pixels, self._image, self._work[1], place, self._fault
+            )
+            return self._fault
+        self._fault = None
         if wary:
             self._wary -= step
-        elif self._ageing < MOST_AGEING or mismatch < MOST_AGEING * self._typical:
-            share = -math.expm1(-step / AGEING_SECONDS)
-            self._ageing += share * (mismatch / self._typical - self._ageing)
+        elif 0.2 < place < 1:  # not at end-exhale, where a growing mismatch is drift
+            ageing = self._ageing + step / (step + AGEING_SECONDS) * (
+                mismatch / self._typical - self._ageing
+            )
+            self._ageing = 1.0 if ageing < 1 else min(ageing, MOST_AGEING)
         if self._repeats >= FROZEN_REPEATS and self.stale + step > FROZEN_SECONDS:
             return Status.FROZEN, f"the image has not changed for {self.stale:.1f} s"
         return None

@@ -1,22 +1,25 @@
 """Follow the breathing of one view, or of several together, and check that it is ordinary."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from streamgate.data import Result
+from streamgate.gating.drift import Drift
 from streamgate.gating.tracking import follow, start_track
 from streamgate.status import Fault, Status
 
 COUGH_SECONDS = 1.0  # for which the gate stays shut after the last jolt
-SUNK_SECONDS = 5.0  # below the window without a breath, after which that counts as drift
+_COUGH = Status.COUGH, "a cough or another sudden motion"
 
 
 class Tracker:
     def __init__(self, times: np.ndarray, amplitudes: np.ndarray) -> None:
         self._track = start_track(times, amplitudes)
-        self._jolt_time = self._sunk_time = math.nan
+        self._jolt_time = math.nan
+        self._drift = Drift()
         # Of the latest sample:
+        self.fault: Fault | None = None
         self.jolted = self.coughing = False
         self.steady = False  # the forecast has enough of the past to go on
         self.in_step = False  # the phase counts from an end-inhale that was seen
@@ -28,17 +31,18 @@ class Tracker:
     def rescale(self) -> None:
         """The next amplitude comes from a new reference: a step in it is no motion."""
         self._track["rescaled"] = True
+        self._drift = Drift()
 
     def follow(
         self,
-        result: Result,
-        amplitude: float,
+        result: Any,
         time: float,
         horizon: float,
         trusted: bool,
+        too_deep: bool,
         edges: tuple[float, float],
-    ) -> Fault | None:
-        """Fill in the forecast, phase, rate and direction. End-exhale belongs within `edges`."""
+    ) -> None:
+        """Fill in a Result's forecast, phase, rate and direction, from its amplitude."""
         (
             result.predicted,
             result.phase,
@@ -47,25 +51,12 @@ class Tracker:
             self.jolted,
             self.steady,
             self.in_step,
-            below,
-            above,
-        ) = follow(self._track, time, amplitude, horizon, trusted)
+            breaths,
+        ) = follow(self._track, time, result.amplitude, horizon, trusted)
         result.rate = 60 / period
+        if trusted:
+            self._drift.check(time, result.amplitude, too_deep, period, breaths, edges)
         if self.jolted:
             self._jolt_time = time
         self.coughing = 0 <= time - self._jolt_time < COUGH_SECONDS
-        if self.coughing:
-            return Status.COUGH, "a cough or another sudden motion"
-
-        low, high = edges
-        if amplitude >= low:
-            self._sunk_time = math.nan
-        elif trusted and not self._sunk_time <= time:
-            self._sunk_time = time
-        elif time - self._sunk_time > SUNK_SECONDS:
-            below = amplitude
-        if below < low:
-            return Status.DRIFT, f"end-exhale has sunk to {below:.2f}, below {low:g}: retrain"
-        if above > high:
-            return Status.DRIFT, f"end-exhale has risen to {above:.2f}, above {high:g}: retrain"
-        return None
+        self.fault = _COUGH if self.coughing else self._drift.alarm

@@ -29,7 +29,7 @@ TRACK = np.dtype(
 
 @kernel
 def follow(track: np.ndarray, time: float, amplitude: float, horizon: float, trusted: bool) -> Any:
-    """(predicted, phase, period, direction, jolt, steady, in step, *baseline) of one sample.
+    """(predicted, phase, period, direction, jolt, steady, in step, breaths) of one sample.
 
     A sample that is not trusted, or that is no later than the last, leaves no trace.
     """
@@ -42,8 +42,6 @@ def follow(track: np.ndarray, time: float, amplitude: float, horizon: float, tru
     if t.rescaled and trusted:  # carry on from where the old reference was heading
         f.amplitudes[0] = amplitude - forecast.change(f, f.features, max(step, 0.0))[0]
         f.times[1], f.oldest, c.extreme, t.rescaled = -np.inf, f.next, amplitude, False
-        for i in range(cycle.TROUGHS):
-            c.troughs[i] = 0
     forecast.describe(f, np.inf if broken else step, amplitude)
     steady = not broken and time - t.start >= STEADY
     jolt = False
@@ -67,8 +65,7 @@ def follow(track: np.ndarray, time: float, amplitude: float, horizon: float, tru
     direction = (speed > AT_REST) - (speed < -AT_REST)
     predicted = amplitude + forecast.change(f, f.features, horizon)[0]
     phase = cycle.phase(c, time, speed)
-    below, above = cycle.baseline(c)
-    return predicted, phase, c.period, direction, jolt, steady, c.in_step, below, above
+    return predicted, phase, c.period, direction, jolt, steady, c.in_step, c.breaths
 
 
 @kernel
@@ -85,7 +82,6 @@ def start_track(times: np.ndarray, amplitudes: np.ndarray) -> np.ndarray:
     cycle.initialise(track["cycle"])
     track["interval"] = (times[-1] - times[recent][0]) / max(recent.sum() - 1, 1) or 1.0
     _rehearse(track, times[recent], amplitudes[recent])
-    track["cycle"]["troughs"] = 0
     return track
 
 

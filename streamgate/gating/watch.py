@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from streamgate.data import Result
+from streamgate.gating.diagnosis import TOO_DEEP
 from streamgate.gating.image_check import ImageCheck
 from streamgate.gating.locator import Locator
 from streamgate.gating.matches import Matches
@@ -73,5 +74,5 @@ class Watch:
             result.displacement = x * self.view.millimetres
         fault = self.image.check(pixels, x, self.clock.step)
         if fault is None and not self._lowest <= x <= self._highest:
-            return Status.OUT_OF_RANGE, f"an amplitude of {x:.2f} is far beyond any in training"
+            return TOO_DEEP
         return fault

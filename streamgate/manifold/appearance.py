@@ -5,6 +5,8 @@ Tissue that breathing leaves still has a tight one, so a shift of the whole imag
 it runs along the breathing motion. The model is one array with a column for each cell.
 """
 
+from typing import Any
+
 import numpy as np
 
 from streamgate.manifold.features import principal_axes
@@ -35,7 +37,7 @@ def compare(
 
     `place` is 0 at the first knot and 1 at the last. Leaves each cell's mismatch in work[1].
     """
-    f4 = np.float32
+    f4: Any = np.float32
     position = min(max(place, 0.0), 1.0) * (KNOTS - 1)
     knot = min(int(position), KNOTS - 2)
     lower, upper, part, rest = model[knot], model[knot + 1], f4(position - knot), work[1]
