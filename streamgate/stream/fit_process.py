@@ -6,6 +6,7 @@ A fit holds Python's lock for long stretches, so in a thread it would hold up th
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import IO, Any
 
 import numpy as np
@@ -66,7 +67,8 @@ def _warm_up() -> None:
     times, rows = np.arange(60) / 5, np.arange(32)[:, None]
     edge = 16 + 3 * np.cos(1.6 * times)[:, None, None]
     frames = 2 + np.tanh((rows - edge) / 3) + np.random.default_rng(0).random((60, 32, 32)) / 20
-    learn(None, {"warm-up": Clip(frames, times, inhale=(1, 0))}, "anchored", None)
+    with suppress(FitError):
+        learn(None, {"warm-up": Clip(frames, times, inhale=(1, 0))}, "anchored", None)
 
 
 def main() -> None:

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from streamgate.data import Frame
+from streamgate.errors import InputError
 from streamgate.gating.reference import Reference
-from streamgate.gating.window import Verdict
-from streamgate.status import Status
+from streamgate.status import Fault, Status
 from streamgate.stream.fit_process import NICENESS, receive, receive_reference, send, send_reference
 
-Outcome = tuple[Reference | None, dict[str, Verdict]]  # and why each view was left out
+Outcome = tuple[Reference | None, dict[str, Fault]]  # and why each view was left out
 
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -37,9 +37,9 @@ class Fitter:
     def _fit(self, old: Reference | None, windows: dict[str, list[Frame]]) -> Outcome:
         try:
             new, failures = self._ask(old, windows)
-        except (OSError, EOFError, MemoryError) as error:
+        except (OSError, EOFError, MemoryError, InputError) as error:
             self._stop_child()
-            detail = f"the fitting process ended early, perhaps out of memory ({error!r})"
+            detail = f"the fitting process broke off, perhaps for lack of memory ({error!r})"
             return None, dict.fromkeys(windows, (Status.FIT_FAILED, detail))
         if new:
             _ = new.id, new.catalogues  # worked out on first use, which should not be a frame's

@@ -39,9 +39,10 @@ class Publisher(Closing):
         insecure: bool = False,
     ) -> None:
         self._sockets = Sockets(key, insecure=insecure)
+        options = {"xpub_nodrop": 1, "sndhwm": 32} if lossless else {}
         try:
             self._socket = self._sockets.bind(
-                zmq.XPUB, url, allow, linger=LINGER_MS, xpub_verboser=1, xpub_nodrop=int(lossless)
+                zmq.XPUB, url, allow, linger=LINGER_MS, xpub_verboser=1, **options
             )
         except BaseException:
             self._sockets.close()

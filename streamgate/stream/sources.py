@@ -5,7 +5,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from functools import partial
 from importlib import import_module
 from time import monotonic
 from typing import Any
@@ -20,6 +19,7 @@ from streamgate.stream.source import Bridge, Inbox, Problem
 from streamgate.stream.zmq_source import ZmqSource
 
 MAX_BATCH = 256  # messages from one publisher in one `receive`, so that a flood starves nobody
+IDLE = 1e-3  # seconds
 MAX_UNREAD_BYTES = 256 * 2**20  # from bridges, which wait beyond it
 _ITEM_BYTES = 1024  # what a frame or problem takes beside its pixels
 
@@ -47,8 +47,8 @@ class Sources(Closing):
             sockets = sockets or stack.enter_context(Sockets())
             self._bell, self._rope = map(stack.enter_context, socket.socketpair())
             self._rope.setblocking(False)
-            self._readers: dict[Any, Callable[[], object]] = {
-                self._bell.fileno(): partial(self._bell.recv, 4096)
+            self._readers: dict[Any, Callable[[int], object]] = {
+                self._bell.fileno(): lambda _: self._bell.recv(4096)
             }
             for config in configs:
                 self._start(config, views or {}, sockets, stack)
@@ -68,8 +68,8 @@ class Sources(Closing):
             publisher = ZmqSource(inbox, sockets)
             stack.callback(publisher.close)
             self._publishers.append(publisher)
-            self._readers[publisher.monitor] = publisher.read_event
-            self._readers[publisher.socket] = partial(publisher.read, MAX_BATCH)
+            self._readers[publisher.events_fd] = publisher.read_events
+            self._readers[publisher.socket] = publisher.read
         else:
             schemes = import_module("streamgate.stream.bridges").SCHEMES
             if scheme not in schemes:
@@ -89,11 +89,17 @@ class Sources(Closing):
 
     def receive(self, timeout: float) -> list[Frame | Problem]:
         """All that has arrived, oldest first. It may return early with nothing."""
-        for ready, _ in zmq.zmq_poll(self._polled, int(timeout * 1000 + 0.999)):
-            self._readers[ready]()
+        start = monotonic()
+        found = zmq.zmq_poll(self._polled, int(timeout * 1000 + 0.999))
+        # A frame that had to be waited for has no backlog behind it, and looking would delay it.
+        most = 1 if monotonic() - start > IDLE else MAX_BATCH
+        for ready, _ in found:
+            self._readers[ready](most)
         if self._failure:
             raise self._failure
         self._unread_bytes, unread = 0, self._unread
+        if len(unread) == 1:
+            return [unread.popleft()]
         if not unread:
             self.mend()
         return [unread.popleft() for _ in range(len(unread))]

@@ -2,6 +2,7 @@
 
 import math
 import re
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import fields
@@ -23,18 +24,27 @@ STATUS_TOPIC = b"status/"
 MAX_HEADER_BYTES = 2**16
 MAX_TIME = 1e12  # seconds; beyond it a float64 no longer tells one frame's time from the next
 
-_RESULT_FIELDS = tuple(field.name for field in fields(Result))
 _DTYPE = re.compile(r"[<>|=]?(b1|[iu][1248]|f[248])")
 
 
-def pack(message: Any) -> bytes:
-    return msgpack.packb(message, default=_plain)
+class _Packers(threading.local):
+    """Making a packer takes longer than packing a result, so each thread keeps one."""
+
+    def __init__(self) -> None:
+        self.pack = msgpack.Packer(default=_plain).pack
 
 
 def _plain(value: Any) -> Any:
     if not isinstance(value, np.ndarray | np.generic):
         raise InputError(f"{value!r:.60} cannot be sent: use numbers and text")
     return value.tolist()
+
+
+_packers = _Packers()
+
+
+def pack(message: Any) -> bytes:
+    return _packers.pack(message)
 
 
 def unpack(data: Any) -> dict[str, Any]:
@@ -89,7 +99,7 @@ def frame_from(topic: bytes, header: dict[str, Any], pixels: Any) -> Frame:
     seq, time = get("seq", ""), get("time")
     if not _is_count(seq):
         raise InputError(f"seq must be a whole number from 0 up, not {seq!r:.40}")
-    if not (isinstance(time, float | int) and -MAX_TIME < time < MAX_TIME):
+    if not (isinstance(time, (float, int)) and -MAX_TIME < time < MAX_TIME):
         raise InputError(f"time must be a number of seconds below {MAX_TIME:g}, not {time!r:.40}")
     if len(pixels) != size:
         raise InputError(f"{shape} pixels of {dtype.str} take {size} bytes, not {len(pixels)}")
@@ -99,7 +109,7 @@ def frame_from(topic: bytes, header: dict[str, Any], pixels: Any) -> Frame:
 
 def _is_count(value: Any) -> Any:
     """MATLAB and JavaScript send whole numbers as floats."""
-    return isinstance(value, int | float) and 0 <= value < 2**63 and value % 1 == 0
+    return isinstance(value, (int, float)) and 0 <= value < 2**63 and value % 1 == 0
 
 
 @lru_cache(maxsize=512)  # a view repeats these with every frame
@@ -131,22 +141,41 @@ def view_of(topic: Any) -> str | None:
 
 def encode_result(result: Result, sent: float | None = None) -> list[bytes]:
     """`sent` is the service's monotonic clock, by which a reader can tell a backlog."""
-    message = {name: getattr(result, name) for name in _RESULT_FIELDS}
-    message["v"], message["sent"] = VERSION, sent
-    if result.matches is not None:
-        message["matches"] = {
-            view: [
+    matches: Any = None
+    if (found := result.matches) is not None:
+        matches = {}
+        for view in found:
+            matches[view] = [
                 {"index": index, "seq": seq, "time": time, "distance": distance, "good": good}
-                for index, seq, time, distance, good in matches
+                for index, seq, time, distance, good in found[view]
             ]
-            for view, matches in result.matches.items()
-        }
+    message = {
+        "v": VERSION,
+        "sent": sent,
+        "view": result.view,
+        "seq": result.seq,
+        "time": result.time,
+        "age": result.age,
+        "status": result.status,
+        "detail": result.detail,
+        "open": result.open,
+        "valid_for": result.valid_for,
+        "reference": result.reference,
+        "amplitude": result.amplitude,
+        "coordinate": result.coordinate,
+        "phase": result.phase,
+        "predicted": result.predicted,
+        "rate": result.rate,
+        "direction": result.direction,
+        "displacement": result.displacement,
+        "matches": matches,
+    }
     return [f"result/{result.view}/".encode(), pack(message)]
 
 
 def decode_result(message: dict[str, Any]) -> Result:
     """The result in an unpacked message."""
-    result = Result(**{name: message[name] for name in _RESULT_FIELDS})
+    result = Result(**{field.name: message[field.name] for field in fields(Result)})
     result.status = Status(result.status)
     if result.matches is not None:
         result.matches = {

@@ -1,9 +1,10 @@
 """A publisher of our own wire format, read in the caller's thread to save a hand-over."""
 
+import sys
 from time import monotonic
+from typing import Any
 
 import zmq
-from zmq.utils.monitor import parse_monitor_message
 
 from streamgate import limits
 from streamgate.errors import InputError
@@ -30,14 +31,16 @@ class ZmqSource:
             zmq.SUB, config.url, config.server, _WATCHED, maxmsgsize=limits.MAX_FRAME_BYTES + 1024
         )
         self.socket.subscribe(b"frame/")
-        self.monitor = self.socket.get_monitor_socket()
+        self._monitor = self.socket.get_monitor_socket()
+        self.events_fd: Any = self._monitor.fd  # cheaper to poll than the socket itself
         self._lost_at: float | None = None
         inbox.report("waiting for a publisher")
+        self.read_events(0)  # arms the descriptor, which only signals changes
 
     def read(self, most: int) -> None:
         """Pass on the messages that are waiting, of which there is at least one."""
         receive = self.socket.recv
-        for _ in range(most):
+        for left in reversed(range(most)):
             parts = [receive(_NOW, copy=False)]
             while parts[-1].more:
                 parts.append(receive(_NOW, copy=False))
@@ -49,14 +52,18 @@ class ZmqSource:
             else:
                 frame.arrival = arrival
                 self._inbox.put_checked(frame)
-            if not self._readable():
+            if not (left and self._readable()):
                 return
 
     def _readable(self) -> bool:
         return bool(self.socket.get(_EVENTS) & _READABLE)  # type: ignore[operator]
 
-    def read_event(self) -> None:
-        event = parse_monitor_message(self.monitor.recv_multipart())["event"]
+    def read_events(self, _: int) -> None:
+        while self._monitor.poll(0):
+            # pyzmq's own parser would import asyncio, which slows the start.
+            self._note(int.from_bytes(self._monitor.recv_multipart()[0][:2], sys.byteorder))
+
+    def _note(self, event: int) -> None:
         self._lost_at = monotonic() if event & (_REFUSED | zmq.EVENT_DISCONNECTED) else None
         if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
             self._inbox.connected()
@@ -77,5 +84,5 @@ class ZmqSource:
 
     def close(self) -> None:
         self.socket.disable_monitor()
-        self.monitor.close()
+        self._monitor.close()
         self.socket.close()
