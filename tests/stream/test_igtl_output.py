@@ -14,6 +14,7 @@ from streamgate.data import Frame, Result
 from streamgate.errors import InputError
 from streamgate.status import Status
 from streamgate.stream.bridges import igtl_codec as codec
+from streamgate.stream.bridges import igtl_output
 from streamgate.stream.bridges.igtl_output import IgtlOutput
 
 URL = "igtl://127.0.0.1:0"
@@ -25,7 +26,8 @@ def reference():
 
 
 @pytest.fixture
-def output(reference):
+def output(reference, monkeypatch):
+    monkeypatch.setattr(igtl_output, "SILENT_AFTER", PATIENCE)  # for a loaded machine
     with closing(IgtlOutput(URL)) as output:
         output.on_reference(reference)
         yield output
@@ -51,6 +53,8 @@ def gate_words(stream):
 
 def test_a_pyigtl_client_gets_gate_displacement_and_matches(output, reference):
     result = gate(output, reference, 7)
+    training = Result("new", 0.0, 0.0, Status.TRAINING, False, 0.0)  # it has no vote
+    output.on_frame(Frame("new", 0, 0.0, np.zeros((8, 8)), arrival=time.monotonic()), training)
     client = pyigtl.OpenIGTLinkClient(*output.address)
     try:
         word, move, image = (

@@ -18,6 +18,7 @@ from streamgate.geometry import make_affine
 from streamgate.status import Status
 from streamgate.stream.bridges import address, igtl_codec, tcp
 from streamgate.stream.sink import Sink
+from streamgate.stream.subscriber import SILENT_AFTER
 
 if TYPE_CHECKING:
     from streamgate.gating.reference import Reference
@@ -52,23 +53,24 @@ class IgtlOutput(Sink):
             self._reference, self._results = reference, {}
 
     def on_frame(self, frame: Frame, result: Result | None) -> None:
-        if result is not None and frame.arrival is not None:
+        if result and result.reference and frame.arrival:  # a view in training has no vote
             with self._changed:
                 if result.status == Status.OK:
                     self._results.pop(result.view, None)
                     self._results[result.view] = result
-                self._set_gate(result.open, frame.arrival + result.valid_for, self._reason)
+                self._set_gate(result.open, frame.arrival, result.valid_for, self._reason)
 
     def on_status(self, status: dict[str, Any]) -> None:
-        self._set_gate(status["open"], status["sent"] + status["valid_for"], status["reason"])
+        self._set_gate(status["open"], status["sent"], status["valid_for"], status["reason"])
 
     def close(self) -> None:
         with self._changed:
-            self._set_gate(False, 0.0, Status.STOPPED)
+            self._set_gate(False, 0.0, 0.0, Status.STOPPED)
             self._stopping.set()
         self._server.join()
 
-    def _set_gate(self, is_open: bool, until: float, reason: str) -> None:
+    def _set_gate(self, is_open: bool, since: float, valid_for: float, reason: str) -> None:
+        until = since + min(valid_for, SILENT_AFTER)
         with self._changed:
             self._open_until, self._reason = until if is_open else -math.inf, reason
             self._version += 1
