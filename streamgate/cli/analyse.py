@@ -14,6 +14,7 @@ from streamgate.files.read import scan_name
 from streamgate.files.runs import Run
 from streamgate.files.series import log
 from streamgate.files.traces import collect
+from streamgate.gating.gate import MAX_LATENCY
 from streamgate.gating.reference import Reference
 from streamgate.gating.rules import AmplitudeWindow
 from streamgate.monitor import report
@@ -37,7 +38,9 @@ def command(
     ] = None,
     latency: Annotated[
         float | None,
-        typer.Option(metavar="SECONDS", min=0, max=2, help="From a frame to the gate's effect."),
+        typer.Option(
+            metavar="SECONDS", min=0, max=MAX_LATENCY, help="From a frame to the gate's effect."
+        ),
     ] = None,
     window: Annotated[
         str | None,

@@ -9,6 +9,7 @@ from streamgate.cli import learning, scan_options
 from streamgate.data import Clip
 from streamgate.errors import InputError
 from streamgate.files import sorting, volumes
+from streamgate.files.levelling import levelled, usable
 from streamgate.files.outputs import check_free, drafting
 from streamgate.files.read import scan_name
 from streamgate.files.slab import Slab, find_slab
@@ -68,8 +69,9 @@ def command(
         slab = _slab(clips, size, guide)
         clips |= {guide: found[guide]} if guide else {}
         reference, clips = learning.learn(clips, math.inf, method, roi, track)
-        if not any(sorting.usable(reference, name) for name in slab.slices):
+        if not any(usable(reference, name) for name in slab.slices):
             raise InputError("no slice can be sorted, for the reasons above")
+        reference = levelled(reference, slab.slices, slab.gap)
         if guide is None:
             order = sorting.by_bins(reference, slab.slices, bins)
         else:

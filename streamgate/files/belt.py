@@ -9,6 +9,7 @@ import numpy as np
 
 from streamgate.data import Clip
 from streamgate.errors import InputError
+from streamgate.files.cells import is_value
 from streamgate.files.frames import blaming
 from streamgate.files.series import log
 from streamgate.files.table import Table
@@ -38,11 +39,17 @@ class Belt:
             if len(table.headings) < 2:
                 raise InputError("it needs a column of times and a column of values")
             timed = table.time_column(unnamed_width=2)
-            others = [i for i in range(len(table.headings)) if i != timed]
-            named = [i for i in others if table.headings[i] and column in (None, table.headings[i])]
-            if len(signals := named if column else named or others) != 1:
+            others = [
+                i
+                for i in range(len(table.headings))
+                if i != timed
+                and not table.counts(i)
+                and any(map(is_value, table.column(i).values()))
+            ]
+            if len(signals := [i for i in others if column in (None, table.headings[i])]) != 1:
                 raise InputError(
-                    f"choose one of {[table.headings[i] for i in others]} with --belt-column"
+                    f"its columns of values are {[table.headings[i] for i in others]}; "
+                    "choose one with --belt-column"
                 )
             times, values = table.seconds(timed), table.numbers(signals[0])
             known = np.isfinite(times + values)

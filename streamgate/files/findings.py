@@ -11,7 +11,7 @@ from streamgate.files.traces import Trace
 from streamgate.gating.reference import Reference
 from streamgate.gating.rules import Rule
 
-FEW_BREATHS = 4  # below this many, a typical breath is hardly known
+FEW_BREATHS, FEW_SECONDS = 4, 15.0  # of training; below either, a typical breath is hardly known
 Figures = dict[str, tuple[str, str]]  # name: (value, remark)
 
 
@@ -57,7 +57,7 @@ class Findings:
         side = "lead" if found.delay < 0 else "lag"
         delay = (
             f"{1000 * found.delay:+.0f} ms",
-            f"images {side}; r = {found.delayed_correlation:.3f}",
+            f"{side}, at r = {found.delayed_correlation:.3f}",
         )
         if abs(found.delay) >= LONGEST_DELAY:
             delay = f"over {LONGEST_DELAY:g} s", "check --belt-start"
@@ -70,16 +70,17 @@ class Findings:
         notes = [f"Left out {error}" for error in self.reference.rejected.values()]
         for view, trace in self.traces.items():
             notes += [
-                f"{view}: {count} frames {status}" + (f": {why}" if why else "")
+                f"{view}: {status} in {count} of {len(trace.time)} frames"
+                + (f": {why}" if why else "")
                 for status, count in trace.faults
                 for why in [trace.details[status]]
             ]
             if learned := self.reference.views.get(view):
                 breaths, seconds = _breaths(learned.amplitude), np.ptp(learned.clip.times)
-                if breaths < FEW_BREATHS:
+                if breaths < FEW_BREATHS or seconds < FEW_SECONDS:
                     notes.append(
-                        f"{view}: learned from only {seconds:.0f} s, about {breaths:g} breaths, "
-                        "too few to know a typical one; use 30 s or more"
+                        f"{view}: learned from only {seconds:.0f} s, too few breaths to know a "
+                        "typical one, so the trace and rate are rough; use 30 s or more"
                     )
         return notes
 

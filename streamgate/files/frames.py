@@ -24,9 +24,8 @@ def blaming(path: Path) -> Iterator[None]:
         if str(error).startswith(str(path)):
             raise
         raise InputError(f"{path}: {error}") from error
-    except OSError as error:
-        cause = error.strerror if error.filename else f"cut short or damaged ({error})"
-        raise InputError(f"{path}: {cause}") from error
+    except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:
+        raise InputError(f"{path}: {error.strerror or error}") from error
     except Exception as error:
         raise InputError(f"{path}: cut short or damaged ({error})") from error
 

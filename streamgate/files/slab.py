@@ -18,6 +18,10 @@ class Slab:
     affine: np.ndarray  # (slice, row, column, 1) to LPS mm
     oriented: bool  # False where only the voxel size is known
 
+    @property
+    def gap(self) -> float:
+        return float(np.linalg.norm(self.affine[:3, 0]))
+
 
 def find_slab(clips: Mapping[str, Clip], voxel: Sequence[float] | None = None) -> Slab:
     """From each view's affine, or else in the given order with `voxel` mm between them."""

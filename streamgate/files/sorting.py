@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from streamgate.errors import InputError
-from streamgate.gating.reference import UNKNOWN, Reference, View
+from streamgate.files.levelling import usable
+from streamgate.gating.reference import Reference, View
 
 EMPTY = -1  # in place of a frame index
 MAX_BINS = 100
+CANDIDATES = 16  # frames of a slice that are considered for a bin
 SLOPE_SECONDS = 0.25  # before and after a frame, over which its direction is judged
 
 
@@ -19,11 +22,6 @@ class Sorting:
     frames: np.ndarray  # (volumes, slices) indices into each slice's training clip, or EMPTY
     good: np.ndarray  # (volumes, slices) False where the slice never showed the volume's state
     interval: float | None = None  # seconds between volumes, where they follow in time
-
-
-def usable(reference: Reference, name: str) -> bool:
-    """An inverted slice would put inhale among exhale, so one in doubt is left out."""
-    return name in reference.views and reference.views[name].polarity != UNKNOWN
 
 
 def by_matches(reference: Reference, slices: Sequence[str], guide: str) -> Sorting:
@@ -56,24 +54,47 @@ def check_bins(count: int) -> None:
 def by_bins(reference: Reference, slices: Sequence[str], count: int) -> Sorting:
     """Equal steps of amplitude, up from exhale and then down again.
 
-    A slice gives each bin the frame nearest to its middle, of those that lie inside it.
+    Of its frames inside a bin, a slice gives one near the middle that agrees with its neighbours.
     """
     check_bins(count)
     levels = count // 2
     steps = np.r_[np.arange(levels), np.arange(levels)[::-1]]
     rising = np.arange(count) < levels
     frames = np.full((count, len(slices)), EMPTY)
-    for place, name in enumerate(slices):
-        if usable(reference, name):
-            view = reference.views[name]
-            away = np.abs(view.amplitude * levels - (steps[:, None] + 0.5))  # in bin widths
-            away[inhaling(view) != rising[:, None]] = np.inf
-            frames[:, place] = np.where(away.min(axis=1) <= 0.5, away.argmin(axis=1), EMPTY)
+    views = {i: reference.views[name] for i, name in enumerate(slices) if usable(reference, name)}
+    directions = {place: inhaling(view) for place, view in views.items()}
+    for volume, (step, up) in enumerate(zip(steps, rising, strict=True)):
+        places, indices, offsets = [], [], []
+        for place, view in views.items():
+            away = view.amplitude * levels - (step + 0.5)  # in bin widths
+            inside = np.flatnonzero((np.abs(away) <= 0.5) & (directions[place] == up))
+            if len(inside := inside[np.argsort(np.abs(away[inside]))[:CANDIDATES]]):
+                places.append(place)
+                indices.append(inside)
+                offsets.append(away[inside])
+        frames[volume, places] = [
+            own[i] for own, i in zip(indices, _smoothest(offsets), strict=True)
+        ]
     labels = [
         f"{'inhaling' if up else 'exhaling'} {100 * step / levels:.0f}-{(step + 1) / levels:.0%}"
         for step, up in zip(steps, rising, strict=True)
     ]
     return Sorting(labels, frames, frames != EMPTY)
+
+
+def _smoothest(offsets: Sequence[np.ndarray]) -> list[int]:
+    """One of each slice's offsets x: the least sum of (x - next x)^2 + x^2 (Viterbi)."""
+    if not offsets:
+        return []
+    cost, choices = offsets[0] ** 2, []
+    for before, here in pairwise(offsets):
+        ways = cost + np.subtract.outer(here, before) ** 2
+        choices.append(ways.argmin(axis=1))
+        cost = ways.min(axis=1) + here**2
+    path = [int(cost.argmin())]
+    for choice in reversed(choices):
+        path.append(choice[path[-1]])
+    return path[::-1]
 
 
 def inhaling(view: View) -> np.ndarray:

@@ -1,23 +1,15 @@
-"""CSV files of times and values, as people and spreadsheets save them."""
+"""CSV files of times and values, with whatever separator, title and headings they came with."""
 
 import csv
-import logging
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 
 from streamgate.errors import InputError
-from streamgate.files.series import DAY
+from streamgate.files import cells
 
-log = logging.getLogger("streamgate.files")
-
-NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
-GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
-CLOCK = re.compile(r"(\d{4}-\d\d-\d\d[T ])?\d+:\d\d.*")
-MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 UNITS = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
     **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3),
@@ -26,6 +18,9 @@ UNITS = {
     **dict.fromkeys(("min", "minutes"), 60.0),
 }
 TIME_WORDS = {"t", "time", "times", "timestamp", "timestamps", "datetime"}
+COUNTER_WORDS = {"frame", "index", "sample", "n", "no", "number"}
+
+Rows = dict[int, list[str]]  # by line number
 
 
 def _words(heading: str) -> list[str]:
@@ -37,105 +32,83 @@ def _is_time(heading: str) -> bool:
     return bool(TIME_WORDS.intersection(words)) or (len(words) == 1 and words[0] in UNITS)
 
 
-def _is_value(cell: str) -> bool:
-    return bool(NUMBER.fullmatch(cell) or CLOCK.fullmatch(cell))
-
-
 @dataclass
 class Table:
     headings: list[str]  # empty strings where the file has none
-    rows: dict[int, list[str]]  # by line number
-    decimal_comma: bool  # known from the separator
+    rows: Rows
+    decimal_mark: str  # what goes with the separator
 
     @classmethod
     def read(cls, path: Path) -> "Table":
         lines = path.read_text("utf-8-sig", "replace").replace("\N{MINUS SIGN}", "-").splitlines()
+        lines = [line.strip(" ") for line in lines]
         lines = ["" if line.startswith("#") and not _is_time(line) else line for line in lines]
-        filled = [line for line in lines if line.strip()]
-        common = (d for d in "\t;|," if 2 * sum(d in line for line in filled) > len(filled))
-        separator = next(common, " ")
-        cells = csv.reader(map(str.rstrip, lines), delimiter=separator, skipinitialspace=True)
-        rows = {n: [c.strip() for c in row] for n, row in enumerate(cells, 1) if any(row)}
-        return cls._below_heading(rows, lines, separator)
-
-    @classmethod
-    def _below_heading(cls, rows: dict[int, list[str]], lines: list[str], mark: str) -> "Table":
-        valued = [n for n, row in rows.items() if any(map(_is_value, row))]
-        if not valued:
-            raise InputError("it holds no rows of numbers; save it as a UTF-8 CSV file")
-        # A title may hold a number too, so the data start at a row like the middle one.
-        pattern = list(map(_is_value, rows[valued[len(valued) // 2]]))
-        start = next(n for n in valued if list(map(_is_value, rows[n]))[: len(pattern)] == pattern)
-        words = [n for n in rows if n < start and n not in valued]
-        top = max([n for n in words if any(map(_is_time, rows[n]))] or words, default=0)
-        headings = rows.get(top, [])
-        body = {n: rows[n] for n in rows if n > top and (n >= start or n in valued)}
-        body = {n: row for n, row in body.items() if row != headings}
-        width = max(map(len, body.values()))
-        if mark == "," and width == 2 and len(headings) == 1 and _is_time(headings[0]):
-            return cls(headings, {n: [",".join(filter(None, body[n]))] for n in body}, True)
-        if mark == " " and width == 1 and top:
-            headings = [lines[top - 1].strip()]
-        for n in words:  # a row of units under the headings
-            if n > top:
-                headings = [" ".join(pair) for pair in zip(headings, rows[n], strict=False)]
-        for n, row in body.items():
+        filled = sum(map(bool, lines))
+        common = (mark for mark in "\t;|," if 2 * sum(mark in line for line in lines) > filled)
+        dated = any(map(cells.CLOCK.fullmatch, lines[-3:]))  # its space separates nothing
+        separator = next(common, "\t" if dated else " ")
+        parsed = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        rows = {n: [cell.strip() for cell in row] for n, row in enumerate(parsed, 1)}
+        rows = {n: row for n, row in rows.items() if "".join(row).strip("-")}
+        top, headings, rows = _below_heading(rows)
+        width = max(map(len, rows.values()))
+        if separator == "," and width == 2 and len(headings) == 1 and _is_time(headings[0]):
+            return cls(headings, {n: [",".join(filter(None, rows[n]))] for n in rows}, ",")
+        if separator == " " and top:  # keep a unit with its heading
+            line = lines[top - 1].lstrip("# ")
+            headings = [line] if width == 1 else re.split(r" +(?![ (\[])", line)
+        for n, row in rows.items():
             if len(headings) > 1 and any(row[len(headings) :]):
                 raise InputError(f"line {n} has more values than there are headings")
-        used = sorted({i for row in body.values() for i, cell in enumerate(row) if cell})
-        headings, *padded = (row + [""] * width for row in (headings, *body.values()))
-        body = {n: [row[i] for i in used] for n, row in zip(body, padded, strict=True)}
-        return cls([headings[i] for i in used], body, mark == ";")
+        used = sorted({i for row in rows.values() for i, cell in enumerate(row) if cell})
+        headings, *padded = (row + [""] * width for row in (headings, *rows.values()))
+        rows = {n: [row[i] for i in used] for n, row in zip(rows, padded, strict=True)}
+        return cls([headings[i] for i in used], rows, "," if separator == ";" else ".")
 
-    def text(self, column: int) -> list[str]:
-        return [row[column] for row in self.rows.values()]
+    def column(self, index: int) -> dict[int, str]:
+        return {line: row[index] for line, row in self.rows.items()}
+
+    def counts(self, index: int) -> bool:
+        """Whether the column only numbers the rows."""
+        words = set(_words(self.headings[index]))
+        return words <= COUNTER_WORDS if words else any(self.headings)
 
     def time_column(self, unnamed_width: int) -> int:
         """The column headed as time, or else the first of a table that is `unnamed_width` wide."""
         named = [i for i, heading in enumerate(self.headings) if _is_time(heading)]
-        if len(named) == 1 or (not named and len(self.headings) == unnamed_width):
-            return named[0] if named else 0
+        if len(named) == 1:
+            return named[0]
+        if not named and len(self.headings) == unnamed_width and not self.counts(0):
+            return 0
         raise InputError(f"head exactly one column 'time'; the headings are {self.headings}")
 
-    def numbers(self, column: int) -> np.ndarray:
-        """A column's values, with NaN for those left out."""
-        cells = self.text(column)
-        commas = [cell for cell in cells if "," in cell]
-        points = any("." in cell for cell in cells)
-        grouped = bool(commas) and all(map(GROUPED.fullmatch, commas))
-        if grouped and not points and not self.decimal_comma:
-            raise InputError(f"{commas[0]!r} can be read two ways; write it without the comma")
-        values = []
-        for line, cell in zip(self.rows, cells, strict=True):
-            plain = cell.replace(",", "" if grouped and points else ".")
-            try:
-                values.append(np.nan if cell.lower() in MISSING else float(plain))
-            except ValueError:
-                raise InputError(f"line {line}: {cell!r:.40} is not a plain number") from None
-        return np.array(values)
+    def numbers(self, index: int) -> np.ndarray:
+        return cells.numbers(self.column(index), self.decimal_mark)
 
-    def seconds(self, column: int) -> np.ndarray:
+    def seconds(self, index: int) -> np.ndarray:
         """A column of times: numbers in the heading's unit, or times of day."""
-        cells = self.text(column)
-        if not any(":" in cell for cell in cells):
-            unit = next((UNITS[w] for w in _words(self.headings[column]) if w in UNITS), 1.0)
-            return self.numbers(column) * unit
-        values = []
-        for line, cell in zip(self.rows, cells, strict=True):
-            try:
-                values.append(_clock_seconds(cell))
-            except ValueError:
-                raise InputError(
-                    f"line {line}: {cell!r:.40} is not a time such as 13:05:02.25 or "
-                    "2024-05-31T13:05:02.25"
-                ) from None
-        # Dates are dropped: times count from the midnight before the first row.
-        return np.unwrap(np.array(values) % DAY, period=DAY)
+        if any(":" in row[index] for row in self.rows.values()):
+            return cells.times_of_day(self.column(index))
+        unit = next((UNITS[word] for word in _words(self.headings[index]) if word in UNITS), 1.0)
+        return self.numbers(index) * unit
 
 
-def _clock_seconds(cell: str) -> float:
-    if "-" in cell:
-        return datetime.fromisoformat(cell).replace(tzinfo=UTC).timestamp()
-    *larger, seconds = cell.replace(",", ".").split(":")
-    hours, minutes = map(int, larger if len(larger) != 1 else ["0", *larger])
-    return hours * 3600 + minutes * 60 + float(seconds)
+def _below_heading(rows: Rows) -> tuple[int, list[str], Rows]:
+    """(the headings' line or 0, the headings, the rows of data)."""
+    valued = [n for n, row in rows.items() if any(map(cells.is_value, row))]
+    if not valued:
+        raise InputError("it holds no rows of plain numbers; save it as a UTF-8 CSV file")
+    # A title may hold a number too, so the data start at a row like the middle one.
+    like = list(map(cells.is_value, rows[valued[len(valued) // 2]]))
+    start = next(n for n in valued if list(map(cells.is_value, rows[n]))[: len(like)] == like)
+    wordy = [n for n in rows if n < start and not any(map(cells.is_value, rows[n]))]
+    top = max([n for n in wordy if any(map(_is_time, rows[n]))] or wordy, default=0)
+    headings = rows.get(top, [])
+    data = {n: row for n, row in rows.items() if n > top and row != headings}
+    above = rows[top - 1] if top - 1 in wordy else []
+    named = any(TIME_WORDS.intersection(_words(heading)) for heading in headings)
+    if (
+        not named and len(above) == len(headings) and any(map(_is_time, above))
+    ):  # these were the units
+        headings = [f"{a} {u}" if _is_time(a) else a for a, u in zip(above, headings, strict=True)]
+    return top, headings, data

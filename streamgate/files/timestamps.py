@@ -16,12 +16,12 @@ def read_timestamps(path: Path, series: Series) -> np.ndarray:
         table = Table.read(path)
         column = table.time_column(unnamed_width=1)
         times, lines = table.seconds(column), list(table.rows)
-        if len(times) != len(series.frames):
-            raise InputError(f"it has {len(times)} times for {len(series.frames)} frames")
         if not np.isfinite(times).all():
             raise InputError(f"line {lines[np.argmin(np.isfinite(times))]} has no time")
+        if len(times) != len(series.frames):
+            raise InputError(f"it has {len(times)} times for {len(series.frames)} frames")
         for other in range(len(table.headings)):
-            names = [PureWindowsPath(cell).name for cell in table.text(other)]  # either slash
+            names = [PureWindowsPath(cell).name for cell in table.column(other).values()]
             if set(names).intersection(series.names):
                 if missing := set(series.names).difference(names):
                     raise InputError(f"it has no row for {min(missing)!r}")

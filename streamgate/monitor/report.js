@@ -14,6 +14,7 @@ function plot(xLabel, yLabel, options) {
     ...options,
   });
   figure.toolbar.logo = null;
+  figure.toolbar.autohide = true;
   figure.grid.grid_line_color = colour("line");
   Object.assign(figure.axis, {
     axis_line_color: null,
@@ -37,13 +38,16 @@ const trace = plot("Seconds from the view's first frame", "Amplitude (0 exhale, 
   height: 330,
   x_range: [0, 1],
   y_range: [0, 1],
-  tools: "xpan,xbox_zoom,xwheel_zoom,reset,save",
+  tools: "xbox_zoom,xpan,reset,save",
 });
 for (const [name, fill, fill_alpha] of [["open", "open", 0.17], ["distrusted", "fault", 0.35]]) {
   const look = { fill_color: colour(fill), fill_alpha, line_color: null };
   trace.vstrip({ x0: field("left"), x1: field("right"), source: spans[name], ...look });
 }
-trace.hspan({ y: data.window ?? [], line_color: colour("open"), line_dash: [4, 4], line_alpha: 0.8 });
+for (const location of data.window ?? []) {
+  const look = { line_color: colour("open"), line_dash: [4, 4], line_alpha: 0.8 };
+  trace.add_layout(new Bokeh.Span({ location, dimension: "width", ...look }));
+}
 trace.line(field("time"), field("belt"), { source: samples, line_color: colour("waiting") });
 const line = trace.line(field("time"), field("amplitude"), { source: samples, line_width: 1.8 });
 const tooltips = [["time", "@time{0.00} s"], ["amplitude", "@amplitude{0.00}"]];
@@ -51,10 +55,10 @@ trace.add_tools(new Bokeh.HoverTool({ renderers: [line], mode: "vline", tooltips
 
 const embedding = plot("Amplitude", "Second coordinate", {
   height: 320,
-  tools: "pan,wheel_zoom,reset,save",
+  tools: "box_zoom,pan,reset,save",
 });
 const dots = data.embedding.map(({ x, y, colour }) =>
-  embedding.scatter(numbers(x), numbers(y), { size: 4, fill_color: colour, line_color: null }),
+  embedding.scatter(x, y, { size: 4, fill_color: colour, line_color: null }),
 );
 
 const menu = document.getElementById("view");
@@ -68,7 +72,7 @@ function show(index) {
   spans.distrusted.data = view.distrusted;
   line.glyph.line_color = view.colour;
   // One wild frame must not flatten the rest.
-  const known = amplitude.filter(Number.isFinite);
+  const known = [...amplitude, ...samples.data.belt].filter(Number.isFinite);
   const low = Math.max(-1.5, Math.min(-0.2, ...known)) - 0.1;
   const high = Math.min(3, Math.max(1, ...known)) + 0.1;
   const end = Math.max(...time, 0.1);

@@ -20,6 +20,7 @@ STATES = {  # amplitude, and whether it is rising
     "Late exhale": (0.33, False),
 }
 MOST_VIEWS = 8
+GAMMA = 0.75  # organs are dim beside fat
 SIDE = 256  # pixels along a picture's longer side, at most
 
 
@@ -64,8 +65,8 @@ def _pictures(clip: Clip, chosen: list[tuple[int, float | None, bool]]) -> list[
     height, width = np.maximum(extent / extent.max() * min(SIDE, max(first.shape)), 1).round()
     pictures = []
     for index, distance, good in chosen:
-        grey = (frames[index].astype(np.float32) - float(black)) * float(255 / (white - black or 1))
-        picture = image.fromarray(grey.clip(0, 255).astype(np.uint8))
+        grey = (frames[index].astype(np.float32) - float(black)) * float(1 / (white - black or 1))
+        picture = image.fromarray((255 * grey.clip(0, 1) ** GAMMA).astype(np.uint8))
         picture.resize((int(width), int(height))).save(file := io.BytesIO(), "JPEG", quality=85)
         frame = index if clip.seq is None else int(clip.seq[index])
         pictures.append(Picture(base64.b64encode(file.getvalue()).decode(), frame, distance, good))

@@ -1,0 +1,149 @@
+"""Time `streamgate analyse` against decoding the file with its own library plus the fit.
+
+Each side runs in a fresh process, turn about, with a warm compile cache; the least of the repeats
+counts. "whole" is from the start of the interpreter to its exit, imports and all, on both sides.
+"warm" is the same job done a second time in that process, so with neither on either side. The
+peer is handed the frames' order and times, and fits the same frames as `analyse` does.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+TARGET, FPS, SHORT = 1.5, 8, 400
+FORMATS = "npz", "dicom", "mp4", "nii.gz", "nrrd"
+
+
+def write(kind, frames, path):
+    times = np.arange(len(frames)) / FPS
+    if kind == "npz":
+        np.savez_compressed(path, frames=frames, times=times)
+    elif kind == "nii.gz":
+        import nibabel
+
+        image = nibabel.Nifti1Image(frames[:, None].T, np.diag([2.0, 2, 2, 1]))
+        image.header.set_zooms((2, 2, 2, 1 / FPS))
+        image.header.set_xyzt_units("mm", "sec")
+        nibabel.save(image, path)
+    elif kind == "nrrd":
+        import nrrd
+
+        stamps = {f"Seq_Frame{i:04}_Timestamp": str(t) for i, t in enumerate(times)}
+        nrrd.write(str(path), frames, stamps, compression_level=1, index_order="C")
+    elif kind == "mp4":
+        import av
+
+        with av.open(path, "w") as container:
+            stream = container.add_stream("h264", FPS, options={"preset": "veryfast"})
+            stream.height, stream.width = frames.shape[1:]
+            for frame in (frames // 5).clip(0, 255).astype(np.uint8):
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "gray")))
+            container.mux(stream.encode())
+    else:
+        import pydicom
+
+        path.mkdir()
+        image = pydicom.Dataset()
+        image.SOPClassUID, image.SeriesInstanceUID = pydicom.uid.MRImageStorage, "1.2"
+        for index, frame in enumerate(frames):
+            image.set_pixel_data(frame, "MONOCHROME2", 16)
+            image.AcquisitionTime = "10{:02.0f}{:06.3f}".format(*divmod(times[index], 60))
+            image.save_as(path / f"{index}.dcm", enforce_file_format=True)
+
+
+def decode(path):
+    if path.is_dir():
+        import pydicom
+
+        files = sorted(path.iterdir(), key=lambda file: (len(file.name), file.name))
+        return np.array([pydicom.dcmread(file).pixel_array for file in files])
+    if path.suffix == ".npz":
+        return np.load(path)["frames"]
+    if path.suffix == ".gz":
+        import nibabel
+
+        return np.asarray(nibabel.load(path).dataobj).T[:, 0]
+    if path.suffix == ".nrrd":
+        import nrrd
+
+        return nrrd.read(str(path), index_order="C")[0]
+    import av
+
+    with av.open(path) as container:
+        return np.array([frame.to_ndarray(format="gray") for frame in container.decode(video=0)])
+
+
+def peer(path, _):
+    import streamgate
+
+    frames = decode(path)[:3000]
+    streamgate.fit({"scan": streamgate.Clip(frames, np.arange(len(frames)) / FPS, inhale=(1, 0))})
+
+
+def ours(path, folder):
+    from streamgate.cli.main import main
+
+    sys.argv = ["streamgate", "analyse", str(path), "--inhale=1,0", "--overwrite", "-o", folder]
+    try:
+        main()
+    except SystemExit as stop:
+        if stop.code:
+            raise
+
+
+def child(side, path, folder, again):
+    job = {"peer": peer, "ours": ours}[side]
+    job(Path(path), folder)
+    start = time.perf_counter()
+    if again == "again":
+        job(Path(path), folder)
+    status = Path("/proc/self/status")  # ru_maxrss would include the parent's memory
+    peak = status.read_text().split("VmHWM:")[1].split()[0] if status.exists() else "nan"
+    print(json.dumps([time.perf_counter() - start, float(peak) / 1024]))
+
+
+def run(*arguments):
+    start = time.perf_counter()
+    command = [sys.executable, __file__, "child", *map(str, arguments)]
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    return time.perf_counter() - start, *json.loads(output.stdout.splitlines()[-1])
+
+
+def compare(label, path, folder, repeats):
+    sides = "ours", "peer"
+    once = np.min([[run(s, path, folder, "once") for s in sides] for _ in range(repeats)], axis=0)
+    warm = [run(side, path, folder, "again")[1] for side in sides]
+    cells = (f"{a:5.2f} /{b:5.2f} s = {a / b:4.2f}" for a, b in (once[:, 0], warm))
+    print(
+        f"{label:<16}", *cells, f"{once[0, 2]:4.0f} /{once[1, 2]:4.0f} MiB", sep="   ", flush=True
+    )
+
+
+def main():
+    import streamgate_sim
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, nargs="?", help="the folder of real scans")
+    parser.add_argument("--formats", nargs="+", choices=FORMATS, default=FORMATS[:3])
+    parser.add_argument("--repeats", type=int, default=2)
+    arguments = parser.parse_args()
+    frames = streamgate_sim.acquire(1, "mr", training=10 * SHORT / FPS).training["mr0"].frames
+    print(f"analyse / (decode + fit); the target is at most {TARGET}")
+    print(f"{'scan':<19}{'whole':<24}{'warm':<24}peak memory")
+    with tempfile.TemporaryDirectory() as folder:
+        for kind in arguments.formats:
+            for count in SHORT, 10 * SHORT:
+                write(kind, frames[:count], path := Path(folder, f"{count}.{kind}"))
+                compare(f"{kind}, {count}", path, folder, arguments.repeats)
+        for name in ("mr/liver_b_dicom", "us/lung_b.mov") if arguments.data else ():
+            compare(name, arguments.data / name, folder, arguments.repeats)
+
+
+if __name__ == "__main__":
+    child(*sys.argv[2:]) if sys.argv[1:2] == ["child"] else main()
