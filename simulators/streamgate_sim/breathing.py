@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from streamgate.errors import InputError
+
 STEP = 0.02  # seconds between the samples of a trace
 BREATHS = 600  # after these, the trace repeats
 COUGH_SECONDS = 1.2
@@ -92,9 +94,12 @@ def breathe(
     else:
         times, values = np.asarray(trace, float)
         low, high = np.percentile(values, (5, 95))
+        if not (high > low and np.all(np.diff(times) > 0)):
+            raise InputError("a trace needs rising times, and finite values that vary")
         depth = high - low if depth is None else depth
         mm = np.interp(np.arange(times[0], times[-1], STEP), times, values - low)
-        mm *= depth / (high - low)
+        back = np.linspace(mm[-1], mm[0], round(2 / STEP))  # so that the loop has no jump
+        mm = np.append(mm, back) * depth / (high - low)
     return Breathing(mm, depth, share, lag, pulse, drift, coughs, [Hold(*h) for h in holds])
 
 

@@ -108,7 +108,7 @@ def acquire(
         raise InputError(f"timing is one of {', '.join(TIMINGS)}, not {timing!r}")
     if fps is not None and not 0 < fps < np.inf:
         raise InputError(f"fps must be positive, not {fps}")
-    shape = (size, size) if isinstance(size, int) else tuple(size)
+    shape = tuple(np.broadcast_to(size, 2).tolist())
     check_layout((slices, *shape) if "vol" in kinds else shape, np.dtype(np.uint16))
 
     torso, rng = Torso(seed), np.random.default_rng([seed, 3])

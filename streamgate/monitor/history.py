@@ -9,11 +9,14 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from streamgate.data import Result
+from streamgate.monitor import style
 
 SPAN = 30.0  # seconds
 STEP = 0.04  # seconds; a faster view is thinned to this
+PAUSE = 2.5  # seconds without a result that break a line
 TAIL = 1.5  # seconds of the way through the embedding
-RECENT = 64  # whole results kept of each view, to find the one for a fetched frame
+MAX_LINES = 6  # views drawn in the trace
+RECENT = 16  # whole results kept of each view, to find the one for a fetched frame
 
 
 class Sample(NamedTuple):
@@ -34,10 +37,12 @@ class History:
         samples = self._samples.setdefault(result.view, deque())
         time = now - (result.age or 0.0)
         gap = time - samples[-1].time if samples else STEP
-        if gap > max(2 * result.valid_for, 1.0):
+        if gap > PAUSE:
             samples.append(Sample(time, None, None, None))
         if gap >= STEP or not samples:
             samples.append(Sample(time, result.amplitude, result.predicted, result.coordinate))
+        while len(samples) > 1 and samples[0].time < now - SPAN:
+            samples.popleft()
 
     def mark(self, state: str, now: float) -> None:
         """Note the gate's state, and forget what has scrolled away."""
@@ -45,11 +50,8 @@ class History:
             self._states.append((now, state))
         while len(self._states) > 1 and self._states[1][0] < now - SPAN:
             self._states.popleft()
-        for view, samples in list(self._samples.items()):
-            while samples and samples[0].time < now - SPAN:
-                samples.popleft()
-            if not samples:
-                del self._samples[view], self._results[view]
+        for view in [view for view, line in self._samples.items() if line[-1].time < now - SPAN]:
+            del self._samples[view], self._results[view]
 
     def result(self, view: str | None, seq: int | None = None) -> Result | None:
         """The result for frame `seq` if it is still here, or else the view's newest."""
@@ -60,8 +62,9 @@ class History:
     def columns(
         self, now: float, colours: Mapping[str, str], followed: str | None, latency: float
     ) -> dict[str, Any]:
-        """{data source: its columns}. `colours` has the views to draw."""
-        lines = {view: self._samples.get(view, ()) for view in colours}
+        """{data source: its columns}. The followed view is drawn last, and so on top."""
+        drawn = sorted(self._samples, key=lambda view: view == followed)[-MAX_LINES:]
+        lines = {view: self._samples[view] for view in drawn}
         own = self._samples.get(followed or "", ())
         tail = [s.coordinate for s in own if s.coordinate and s.time > now - TAIL]
         ahead = own if latency else ()
@@ -70,7 +73,7 @@ class History:
             "traces": {
                 "x": [[round(s.time - now, 3) for s in line] for line in lines.values()],
                 "y": [[_rounded(s.amplitude) for s in line] for line in lines.values()],
-                "colour": list(colours.values()),
+                "colour": [colours.get(view, style.MUTED) for view in lines],
             },
             "forecast": {
                 "x": [round(s.time - now + latency, 3) for s in ahead],

@@ -9,6 +9,7 @@ from streamgate.monitor import style
 from streamgate.monitor.pictures import Pictures
 from streamgate.monitor.plots import embedding_ranges, plots, trace_ranges
 from streamgate.monitor.watch import TONES, Watch, colours, follow
+from streamgate.status import Status
 
 _NO_SERVICE: dict[str, Any] = {"views": {}, "window": None, "latency": 0.0, "reference": None}
 
@@ -41,24 +42,24 @@ class Page:
         self._panels = environment.get_template("panels.html").module
 
     def state(self, wanted: str | None) -> dict[str, Any]:
-        """All that comes from listening alone. It never waits for the service."""
-        status, panels = self._watch.status or _NO_SERVICE, self._panels
+        """What moves with the breath. It comes from listening, and never waits for the service."""
+        status = self._watch.status or _NO_SERVICE
         view = follow(status, wanted)
-        running = view and status["views"][view]["state"] != "stopped"
-        learned = self._pictures.description["views"]
+        running = view and status["views"][view]["state"] != Status.STOPPED
         columns = self._watch.columns(status, view)
-        return {
-            "html": {
-                "gate": panels.gate(self._watch.gate()),
-                "about": panels.about(status),
-                "readings": panels.readings(self._watch.result(view) if running else None),
-                "legend": panels.legend(status),
-                "views": panels.views(status, colours(status), learned, view),
-                "notes": panels.notes(status),
-            },
-            "columns": columns,
-            "ranges": trace_ranges(columns),
+        html = {
+            "gate": self._panels.gate(self._watch.gate()),
+            "readings": self._panels.readings(self._watch.result(view) if running else None),
         }
+        return {"html": html, "columns": columns, "ranges": trace_ranges(columns)}
+
+    def details(self, wanted: str | None) -> dict[str, Any]:
+        """Settings and counters, which are easier to read when they change less often."""
+        status, panels = self._watch.status or _NO_SERVICE, self._panels
+        learned = self._pictures.description["views"]
+        html = {name: getattr(panels, name)(status) for name in ("about", "legend", "notes")}
+        html["views"] = panels.views(status, colours(status), learned, follow(status, wanted))
+        return {"html": html}
 
     def images(self, wanted: str | None, drawn: str | None) -> dict[str, Any]:
         """All that must be asked for. `drawn` is the reference whose embedding the page has."""

@@ -1,20 +1,15 @@
 """Fetch the images and the embedding. These are the monitor's only requests, and all just read."""
 
-import base64
-import io
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from streamgate.data import Match
-from streamgate.extras import require
+from streamgate.monitor.thumbnail import data_uri
 from streamgate.monitor.watch import Watch, colours
 from streamgate.stream.control import Control, control_url
 from streamgate.stream.sockets import Closing
 
 MAX_MATCHES = 3  # views shown beside the current frame
-MAX_POINTS = 3000  # drawn in the embedding
-MAX_SIDE = 400  # pixels
+MAX_POINTS = 1500  # drawn in the embedding
 
 
 class Picture(NamedTuple):
@@ -74,20 +69,3 @@ class Pictures(Closing):
     def close(self) -> None:
         if self._control:
             self._control.close()
-
-
-def data_uri(pixels: np.ndarray, spacing: tuple[float, ...] | None) -> str:
-    """A frame, or a volume's middle slice, as a JPEG in its true proportions."""
-    if pixels.ndim == 3:
-        pixels = pixels[len(pixels) // 2]
-    extent = np.multiply(pixels.shape, spacing[-2:] if spacing else 1)
-    size = np.ceil(MAX_SIDE * extent / extent.max()).astype(int)[::-1]
-    step = 1 + max(pixels.shape) // (2 * MAX_SIDE)
-    grey = np.nan_to_num(pixels[::step, ::step].astype(float), posinf=0, neginf=0)
-    black, white = np.percentile(grey, (0.5, 99.8))
-    grey = np.clip(255 * (grey - black) / (white - black or 1), 0, 255).astype(np.uint8)
-    jpeg = io.BytesIO()
-    require("PIL.Image", "monitor").fromarray(grey).resize(size.tolist()).save(
-        jpeg, "jpeg", quality=85
-    )
-    return "data:image/jpeg;base64," + base64.b64encode(jpeg.getvalue()).decode()

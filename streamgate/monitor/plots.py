@@ -68,9 +68,8 @@ def _embedding() -> Any:
     plot.vstrip("low", "high", source=band, fill_color=style.OPEN, alpha=0.09, line_color=None)
     learned = _source("embedding", "x", "y", "colour")
     plot.scatter("x", "y", source=learned, color="colour", size=4, alpha=0.5, line_width=0)
-    moving = {"color": style.TEXT, "level": "overlay"}  # so that the cloud is not drawn anew
-    plot.line("x", "y", source=_source("tail", "x", "y"), line_width=2, alpha=0.7, **moving)
-    plot.scatter("x", "y", source=_source("point", "x", "y"), size=13, **moving)
+    plot.line("x", "y", source=_source("tail", "x", "y"), color=style.TEXT, line_width=2, alpha=0.7)
+    plot.scatter("x", "y", source=_source("point", "x", "y"), color=style.TEXT, size=13)
     return plot
 
 

@@ -44,6 +44,8 @@ class Handler(web.RequestHandler):  # type: ignore[name-defined]
             self._send_json(page.plots)
         elif path == "state":
             self._send_json(page.state(view))
+        elif path == "details":
+            self._send_json(page.details(view))
         elif path == "images":
             fetching = self.settings["fetcher"].submit(page.images, view, drawn)
             self._send_json(await asyncio.wrap_future(fetching))

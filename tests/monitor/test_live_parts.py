@@ -10,7 +10,7 @@ from PIL import Image
 
 from streamgate import Result, Status
 from streamgate.monitor.history import SPAN, STEP, History
-from streamgate.monitor.pictures import data_uri
+from streamgate.monitor.thumbnail import data_uri
 from streamgate.monitor.watch import follow
 
 

@@ -128,6 +128,7 @@ def test_nuisances():
         ({"views": "ct"}, "'ct'"),
         ({"timing": "x"}, "timing"),
         ({"fps": 0}, "fps"),
+        ({"trace": ([0, 1, 2], [5, 5, 5])}, "vary"),
         ({"size": 2}, "8"),
     ],
 )

@@ -61,6 +61,7 @@ poll("state", 80, (update, asked) => {
   show(update);
   trust(asked);
 });
+poll("details", 500, show);
 poll("images", 170, (update) => {
   show(update);
   if ("reference" in update) asking.reference = update.reference || "";
