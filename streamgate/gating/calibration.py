@@ -10,6 +10,7 @@ from streamgate.manifold import appearance
 from streamgate.manifold.cells import Grid
 
 MOST_FRAMES = 1500  # from which the appearance is learned
+LEAST_MISMATCH = 0.3  # for images with next to no noise
 MOMENT = 0.3  # seconds over which even a still patient's image changes
 
 
@@ -33,7 +34,7 @@ def calibrate(view: View, cells: np.ndarray) -> dict[str, np.ndarray]:
     return {
         "appearance": model,
         "span": span,
-        "mismatch": np.percentile(within, [50, 97]),
+        "mismatch": np.percentile(within, [50, 97]).clip(LEAST_MISMATCH),
         "trace": np.array([times[new], amplitude[new]]),
     }
 

@@ -9,9 +9,9 @@ from streamgate.status import Fault, Status
 
 FLAT = 0.3  # contrast between cells, as a share of the reference's
 GRAINY = 0.8  # variance between neighbouring pixels, as a share of all the variance
-ALIKE = 0.5  # correlation of fine detail with the reference, at the best shift
+ALIKE = 0.55  # correlation of fine detail with the reference, at the best shift
 STILL_AGREES = 1.5  # median mismatch of the cells that breathing does not move
-TOO_DEEP = Status.OUT_OF_RANGE, "the breath is deeper than the reference can follow"
+TOO_DEEP = Status.OUT_OF_RANGE, "deeper than the reference can follow, or moved along the breathing"
 
 
 def diagnose(

@@ -1,6 +1,5 @@
 """Is this frame a new image of what the reference learned?"""
 
-import math
 from functools import cache
 
 import numpy as np
@@ -15,7 +14,7 @@ from streamgate.status import Fault, Status
 
 # Limits on the mismatch, as multiples of what 97% of left-out training frames stay below.
 LIMIT, WARY_LIMIT = 1.9, 1.05
-STEP = 1.8  # a mismatch that grows by this factor in one frame meets the tighter limit
+STEP, STEP_SECONDS = 1.8, 4.0  # a leap by this factor over the recent peak meets the tighter limit
 WARY_SECONDS = 2.0  # for which the tighter limit holds after a fault or a jolt
 AGEING_SECONDS, MOST_AGEING = 3.0, 2.0  # both limits follow slow change, up to this factor
 ENOUGH_TRAINING = 15.0  # seconds; a shorter window has not shown how much breaths differ
@@ -39,8 +38,9 @@ class ImageCheck:
         self._range = high - self._low
         self._typical, most = view.calibration["mismatch"].tolist()
         unseen = min(max(ENOUGH_TRAINING / float(np.ptp(view.clip.times)), 1), 4) ** 0.5
-        self._limit, self._wary_limit = LIMIT * most * unseen, WARY_LIMIT * most
-        self._ageing, self._mismatch = 1.0, math.inf
+        self._limit, self._wary_limit = LIMIT * most * unseen, WARY_LIMIT * most * unseen
+        self._leap = max(STEP, most / self._typical)
+        self._ageing, self._peak = 1.0, most
         self._wary = 0.0  # seconds left
         self._fault: Fault | None = None
         self._repeats = 0
@@ -62,8 +62,7 @@ class ImageCheck:
             self.stale += step
 
         # Around a deep breath in, the tolerance is too wide to clear a suspicion.
-        wary = (self._wary > 0 and place <= 1) or mismatch > STEP * self._mismatch
-        self._mismatch = mismatch
+        wary = (self._wary > 0 and place <= 1) or mismatch > self._leap * self._peak
         if not mismatch <= (self._wary_limit if wary else self._limit) * self._ageing:
             self._wary = WARY_SECONDS
             self._fault = diagnose(
@@ -71,6 +70,8 @@ class ImageCheck:
             )
             return self._fault
         self._fault = None
+        faded = self._peak * STEP_SECONDS / (STEP_SECONDS + step)
+        self._peak = mismatch if mismatch > faded else faded
         if wary:
             self._wary -= step
         elif 0.2 < place < 1:  # not at end-exhale, where a growing mismatch is drift

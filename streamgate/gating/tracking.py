@@ -11,7 +11,7 @@ from streamgate.manifold.jit import kernel
 REHEARSAL = 90.0  # seconds at the end of the training window from which tracking starts
 STEADY = 0.19  # seconds after a break before the forecast knows the speed
 SETTLED = 1.5  # seconds after a break or a jolt before the forecast learns again
-AT_REST = 0.1  # speed, in breaths' depths per second, below which there is no direction
+AT_REST = 0.7  # speed, in recent depths per period, below which there is no direction
 # A jolt is a forecast error above both of these.
 JOLT_TIMES_USUAL, JOLT_LEAST, JOLT_PER_SECOND = 8.0, 0.08, 0.6
 
@@ -62,7 +62,8 @@ def follow(track: np.ndarray, time: float, amplitude: float, horizon: float, tru
     # Halfway between the speed just past and the speed expected, which neither lags nor leads.
     coming = forecast.change(f, f.features, 0.2)[0] - forecast.change(f, f.features, 0.1)[0]
     speed = 0.5 * (f.next_leads[1] / forecast.TIME_CONSTANTS[1] + coming / 0.1)
-    direction = (speed > AT_REST) - (speed < -AT_REST)
+    at_rest = AT_REST * min(max(c.depth, 0.3), 1.0) / c.period
+    direction = (speed > at_rest) - (speed < -at_rest)
     predicted = amplitude + forecast.change(f, f.features, horizon)[0]
     phase = cycle.phase(c, time, speed)
     return predicted, phase, c.period, direction, jolt, steady, c.in_step, c.breaths
