@@ -144,11 +144,10 @@ def measure(case: str, scene: Scene, seconds: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=10, help="for each size")
-    parser.add_argument("--size", choices=CASES, help="only this one")
-    arguments = parser.parse_args()
-    for case in [arguments.size] if arguments.size else CASES:
-        with tempfile.TemporaryDirectory() as folder:
-            measure(case, Scene(*CASES[case], Path(folder)), arguments.seconds)
+    seconds = parser.parse_args().seconds
+    with tempfile.TemporaryDirectory() as folder:
+        for case in BRIDGES:
+            measure(case, Scene(*CASES[case], Path(folder)), seconds)
 
 
 if __name__ == "__main__":
