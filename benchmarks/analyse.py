@@ -2,7 +2,7 @@
 
 Each side runs in a fresh process, turn about, with a warm compile cache; the least of the repeats
 counts. "whole" is from the start of the interpreter to its exit, imports and all, on both sides.
-"warm" is the same job done a second time in that process, so with neither on either side. The
+"warm" is the same job done again in that process, so with neither on either side. The
 peer is handed the frames' order and times, and fits the same frames as `analyse` does.
 """
 
@@ -12,18 +12,21 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from pathlib import Path
 
 import numpy as np
 
 TARGET, FPS, SHORT = 1.5, 8, 400
-FORMATS = "npz", "dicom", "mp4", "nii.gz", "nrrd"
+FORMATS = "npz", "dicom", "mp4", "nii.gz", "nrrd", "npy", "enhanced"
 
 
 def write(kind, frames, path):
     times = np.arange(len(frames)) / FPS
     if kind == "npz":
         np.savez_compressed(path, frames=frames, times=times)
+    elif kind == "npy":
+        np.save(path, frames)
     elif kind == "nii.gz":
         import nibabel
 
@@ -46,15 +49,38 @@ def write(kind, frames, path):
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "gray")))
             container.mux(stream.encode())
     else:
-        import pydicom
+        write_dicom(frames, times, path, enhanced=kind == "enhanced")
 
-        path.mkdir()
-        image = pydicom.Dataset()
-        image.SOPClassUID, image.SeriesInstanceUID = pydicom.uid.MRImageStorage, "1.2"
-        for index, frame in enumerate(frames):
-            image.set_pixel_data(frame, "MONOCHROME2", 16)
-            image.AcquisitionTime = "10{:02.0f}{:06.3f}".format(*divmod(times[index], 60))
-            image.save_as(path / f"{index}.dcm", enforce_file_format=True)
+
+def write_dicom(frames, times, path, enhanced):
+    import pydicom
+
+    def item(**values):
+        (dataset := pydicom.Dataset()).update(values)
+        return dataset
+
+    def save(name, pixels, **values):
+        image = item(SOPClassUID=pydicom.uid.MRImageStorage, SeriesInstanceUID="1.2", **values)
+        image.set_pixel_data(pixels, "MONOCHROME2", 16)
+        image.save_as(path / f"{name}.dcm", enforce_file_format=True)
+
+    path.mkdir()
+    stamps = ["10{:02.0f}{:06.3f}".format(*divmod(time, 60)) for time in times]
+    place = {"ImagePositionPatient": [0, 0, 0]}
+    turn = {"ImageOrientationPatient": [0, 1, 0, 0, 0, -1]}
+    if enhanced:
+        groups = [
+            item(
+                FrameContentSequence=[item(FrameAcquisitionDateTime=f"20000101{stamp}")],
+                PlanePositionSequence=[item(**place)],
+                PlaneOrientationSequence=[item(**turn)],
+            )
+            for stamp in stamps
+        ]
+        save("all", frames, PerFrameFunctionalGroupsSequence=groups)
+    else:
+        for index, stamp in enumerate(stamps):
+            save(index, frames[index], AcquisitionTime=stamp, **place, **turn)
 
 
 def decode(path):
@@ -62,7 +88,10 @@ def decode(path):
         import pydicom
 
         files = sorted(path.iterdir(), key=lambda file: (len(file.name), file.name))
-        return np.array([pydicom.dcmread(file).pixel_array for file in files])
+        images = [pydicom.dcmread(file).pixel_array for file in files]
+        return np.array(images) if len(images) > 1 else images[0]
+    if path.suffix == ".npy":
+        return np.load(path)
     if path.suffix == ".npz":
         return np.load(path)["frames"]
     if path.suffix == ".gz":
@@ -89,7 +118,17 @@ def peer(path, _):
 def ours(path, folder):
     from streamgate.cli.main import main
 
-    sys.argv = ["streamgate", "analyse", str(path), "--inhale=1,0", "--overwrite", "-o", folder]
+    rate = [f"--fps={FPS}"] if path.suffix == ".npy" else []
+    sys.argv = [
+        "streamgate",
+        "analyse",
+        str(path),
+        "--inhale=1,0",
+        *rate,
+        "--overwrite",
+        "-o",
+        folder,
+    ]
     try:
         main()
     except SystemExit as stop:
@@ -100,12 +139,12 @@ def ours(path, folder):
 def child(side, path, folder, again):
     job = {"peer": peer, "ours": ours}[side]
     job(Path(path), folder)
-    start = time.perf_counter()
+    warm = [0]
     if again == "again":
-        job(Path(path), folder)
+        warm = timeit.repeat(lambda: job(Path(path), folder), "gc.enable()", number=1, repeat=2)
     status = Path("/proc/self/status")  # ru_maxrss would include the parent's memory
     peak = status.read_text().split("VmHWM:")[1].split()[0] if status.exists() else "nan"
-    print(json.dumps([time.perf_counter() - start, float(peak) / 1024]))
+    print(json.dumps([min(warm), float(peak) / 1024]))
 
 
 def run(*arguments):
@@ -130,10 +169,15 @@ def main():
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="?", help="the folder of real scans")
-    parser.add_argument("--formats", nargs="+", choices=FORMATS, default=FORMATS[:3])
+    parser.add_argument("--formats", nargs="+", choices=FORMATS, default=FORMATS[:2])
     parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--size", type=int, default=128, help="pixels along a frame's side")
     arguments = parser.parse_args()
-    frames = streamgate_sim.acquire(1, "mr", training=10 * SHORT / FPS).training["mr0"].frames
+    frames = (
+        streamgate_sim.acquire(1, "mr", training=10 * SHORT / FPS, size=arguments.size)
+        .training["mr0"]
+        .frames
+    )
     print(f"analyse / (decode + fit); the target is at most {TARGET}")
     print(f"{'scan':<19}{'whole':<24}{'warm':<24}peak memory")
     with tempfile.TemporaryDirectory() as folder:

@@ -12,7 +12,7 @@ from streamgate.files.read import read_scans
 Scans = Annotated[
     list[Path],
     typer.Argument(
-        metavar="SCAN...",
+        metavar="SCAN",
         help="DICOM, PLUS, NIfTI, ISMRMRD, video, pictures, NumPy or a recording.",
         show_default=False,
     ),

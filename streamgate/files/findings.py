@@ -75,13 +75,16 @@ class Findings:
                 for status, count in trace.faults
                 for why in [trace.details[status]]
             ]
-            if learned := self.reference.views.get(view):
-                breaths, seconds = _breaths(learned.amplitude), np.ptp(learned.clip.times)
-                if breaths < FEW_BREATHS or seconds < FEW_SECONDS:
-                    notes.append(
-                        f"{view}: learned from only {seconds:.0f} s, too few breaths to know a "
-                        "typical one, so the trace and rate are rough; use 30 s or more"
-                    )
+        short = [
+            name
+            for name, view in self.reference.views.items()
+            if _breaths(view.amplitude) < FEW_BREATHS or np.ptp(view.clip.times) < FEW_SECONDS
+        ]
+        if short:
+            notes.append(
+                f"{', '.join(short)}: learned from too few breaths to know a typical one, so the "
+                "trace and rate are rough; image each view for 30 s or more"
+            )
         return notes
 
 

@@ -110,16 +110,26 @@ class LazyFrames:
 
     def __getitem__(self, key: Any) -> np.ndarray:
         indices = self._indices[key]
-        frames = np.empty((indices.size, *self._frame_shape), self.dtype)
-        with self._lock, blaming(self._path):
-            for place, index in enumerate(indices.ravel().tolist()):
+        if not indices.ndim:
+            return np.require(self._frame(int(indices)), self.dtype, ["C", "W"])
+        frames = np.empty((len(indices), *self._frame_shape), self.dtype)
+        for place, index in enumerate(indices.tolist()):
+            frames[place] = self._frame(index)
+        return frames
+
+    def _frame(self, index: int) -> np.ndarray:
+        try:
+            with self._lock:
                 frame = self._decode(index)
-                if frame.shape != self._frame_shape:
-                    raise InputError(
-                        f"frame {index} is {frame.shape}, but the first is {self._frame_shape}"
-                    )
-                np.copyto(frames[place], frame, casting="safe")
-        return frames.reshape(*indices.shape, *self._frame_shape)
+        except Exception:
+            with blaming(self._path):
+                raise
+        if frame.shape != self._frame_shape or not np.can_cast(frame.dtype, self.dtype):
+            raise InputError(
+                f"{self._path}: frame {index} is {frame.shape} {frame.dtype}, but the first is "
+                f"{self._frame_shape} {self.dtype}"
+            )
+        return frame
 
     def __iter__(self) -> Iterator[np.ndarray]:
         return (self[index] for index in range(len(self)))

@@ -27,7 +27,7 @@ def traces(findings: Findings, colours: Mapping[str, str]) -> list[dict[str, Any
                 "time": _listed(seconds),
                 "amplitude": _listed(amplitude),
                 "belt": None if belt is None else _listed(belt),
-                "open": _spans(seconds, trace.open[kept]),
+                "open": _spans(seconds + findings.latency, trace.open[kept]),
                 "distrusted": _spans(seconds, ~trace.trusted[kept]),
                 "thinned": len(kept) < len(trace.time),
             }

@@ -141,7 +141,8 @@ def test_cine_loop(tmp_path, syntax):
 
 
 @pytest.mark.parametrize("syntax", [None, uid.RLELossless])
-def test_enhanced_mr(tmp_path, syntax):
+@pytest.mark.parametrize("undefined_length", [False, True])
+def test_enhanced_mr(tmp_path, syntax, undefined_length):
     shared = item(
         PlaneOrientationSequence=[item(ImageOrientationPatient=[1, 0, 0, 0, 0, -1])],
         PixelMeasuresSequence=[item(PixelSpacing=[2, 2], SliceThickness=4)],
@@ -154,6 +155,8 @@ def test_enhanced_mr(tmp_path, syntax):
         )
         for i in range(12)
     ]
+    for frame in frames:
+        frame["PlanePositionSequence"].is_undefined_length = undefined_length
     groups = {
         "SharedFunctionalGroupsSequence": [shared],
         "PerFrameFunctionalGroupsSequence": frames,
@@ -163,6 +166,12 @@ def test_enhanced_mr(tmp_path, syntax):
     np.testing.assert_array_equal(front.frames, 2 * FRAMES[-2::-2] + 1)
     np.testing.assert_array_equal(back.times, [88, 90, 92, 94, 96, 98])
     assert (back.affine[1, 3], back.inhale) == (4, (1, 0))
+
+
+def test_every_frame_of_uncompressed_ybr_gives_its_brightness(tmp_path):
+    ybr = np.stack([FRAMES // 2 + 60, 0 * FRAMES + 120, 0 * FRAMES + 140], -1).astype(np.uint8)
+    path = save(tmp_path / "x", ybr, photometric="YBR_FULL", FrameTime=50)
+    np.testing.assert_allclose(only(path).frames[:].astype(int), ybr[..., 0], atol=1)
 
 
 def test_monochrome1_is_turned_into_brightness(tmp_path):

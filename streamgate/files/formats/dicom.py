@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from streamgate.errors import InputError
-from streamgate.files.formats.dicom_header import Image, Plane, read_images
+from streamgate.files.formats.dicom_header import Image, read_images
+from streamgate.files.formats.dicom_tags import Plane
 from streamgate.files.frames import InOrder, LazyFrames, blaming
 from streamgate.files.series import Series, across_midnight, clock_name, log, note_skipped
 from streamgate.geometry import from_affine, make_affine

@@ -43,8 +43,11 @@ class Encoding:
             values = np.arange(2**header.BitsStored, dtype=f"u{header.BitsAllocated // 8}")
             self.table = grey(pixels.apply_color_lut(values[None], header), colour=True)[0]
 
-    def decode(self, source: Any, index: int, **options: Any) -> np.ndarray:
-        frame = self.decoder.as_array(source, index=index, **self.options | options)[0]
+    def decode(self, source: Any, indices: list[int], **options: Any) -> Iterator[np.ndarray]:
+        frames = self.decoder.iter_array(source, indices=indices, **self.options | options)
+        return (self._brightness(frame) for frame, _ in frames)
+
+    def _brightness(self, frame: np.ndarray) -> np.ndarray:
         if self.table is not None:
             return self.table.take(frame, mode="clip")
         if self.options["photometric_interpretation"] == "MONOCHROME1":  # zero is white
@@ -76,12 +79,12 @@ class PixelFile:
         """These frames, in this order."""
         encoding = self.encoding
         with self._open() as file:
+            if not encoding.syntax.is_encapsulated:
+                file.seek(self.start)
+                yield from encoding.decode(file, indices)
+                return
             position, packed = encoding.count, iter(list[bytes]())
             for index in indices:
-                if not encoding.syntax.is_encapsulated:
-                    file.seek(self.start)
-                    yield encoding.decode(file, index)
-                    continue
                 # Looking a compressed frame up by its index would scan the file each time.
                 if index < position:
                     file.seek(self.start)
@@ -92,7 +95,7 @@ class PixelFile:
                 if frame is None:
                     raise InputError(f"it holds fewer than its stated {encoding.count} frames")
                 position = index + 1
-                yield encoding.decode(encaps.encapsulate([frame]), 0, number_of_frames=1)
+                yield from encoding.decode(encaps.encapsulate([frame]), [0], number_of_frames=1)
 
     def _open(self) -> BinaryIO:
         if self.encoding.syntax.is_deflated:

@@ -1,23 +1,27 @@
-"""When and where each frame of a DICOM file was taken."""
+"""List the frames of a DICOM file from its header."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from math import isnan, nan
+from math import nan
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import pydicom
 from pydicom import Dataset
-from pydicom.tag import Tag
+from pydicom.tag import BaseTag, Tag
 
 from streamgate.errors import InputError
 from streamgate.files.formats.dicom_file import Encoding, PixelFile
+from streamgate.files.formats.dicom_tags import (
+    FILE_TIMES,
+    FRAME_TIMES,
+    Plane,
+    cine_offsets,
+    plane_of,
+    time_of_day,
+)
 
-TIME = re.compile(r"(\d\d):?(\d\d):?(\d\d(\.\d+)?)")
-CENTIMETRES, TISSUE_2D = 3, 1  # codes in an ultrasound region
-# What the files of a slice have in common. It is parsed once, which halves the time per file.
+# What the files of a slice have in common. It is parsed once for all of them.
 COMMON = [
     Tag(keyword)
     for keyword in (
@@ -27,20 +31,13 @@ COMMON = [
         *("NumberOfFrames", "PhotometricInterpretation", "RescaleSlope", "RescaleIntercept"),
     )
 ]
-
-
-class Plane(NamedTuple):
-    """What a frame shows."""
-
-    study: str
-    series: str
-    number: int  # of the series
-    contrast: str  # echo, and magnitude or phase
-    position: tuple[float, ...]
-    orientation: tuple[float, ...]
-    spacing: tuple[float, ...]
-    thickness: float
-    rescale: tuple[float, float]
+PLANE_GROUPS = [
+    Tag(f"{name}Sequence")
+    for name in (
+        *("PlanePosition", "PlaneOrientation", "PixelMeasures"),
+        *("PixelValueTransformation", "MREcho", "MRImageFrameType"),
+    )
+]
 
 
 @dataclass(slots=True)
@@ -63,97 +60,52 @@ def read_images(path: Path, cache: dict[Any, tuple[Encoding, Plane]]) -> tuple[s
             if "Image Storage" in kind:
                 raise InputError("cut short: it ends before its pixels begin")
             return "", []
-        key = syntax, *(getattr(header.get_item(tag), "value", None) for tag in COMMON)
+        key = syntax, *_unparsed(header, COMMON)
         if "SequenceOfUltrasoundRegions" in header or "RedPaletteColorLookupTableData" in header:
             key = (path,)
-        if (name := repr(key)) not in cache:
-            cache[name] = Encoding(header), _plane(header, header)
-        encoding, plane = cache[name]
+        if key not in cache:
+            cache[key] = Encoding(header), plane_of(header, header)
+        encoding, plane = cache[key]
         pixels = PixelFile.at(path, file, encoding)
     instance = int(header.get("InstanceNumber") or 0)
     if "PerFrameFunctionalGroupsSequence" in header:
         images = [
-            Image(pixels, index, _plane(header, frame), _time(frame, "Frame"), 0.0, instance)
-            for index, frame in enumerate(_functional_groups(header))
+            Image(pixels, index, own, time, 0.0, instance)
+            for index, (own, time) in enumerate(_enhanced(header))
         ]
     else:
-        start, offsets = _time(header, ""), _offsets(header, encoding.count)
+        start, offsets = time_of_day(header, FILE_TIMES), cine_offsets(header, encoding.count)
         images = [Image(pixels, i, plane, start, t, instance) for i, t in enumerate(offsets)]
     if len(images) != encoding.count:
         raise InputError(f"it describes {len(images)} frames and holds {encoding.count}")
     return header.get("SOPInstanceUID") or str(path), images
 
 
-def _functional_groups(header: Dataset) -> Iterator[dict[str, Any]]:
-    """For each frame of an enhanced file, the attributes of its shared and its own groups."""
+def _enhanced(header: Dataset) -> Iterator[tuple[Plane, float]]:
+    """The plane and time of each frame, from its own functional groups and the shared ones."""
 
     def attributes(groups: Dataset) -> dict[str, Any]:
-        names = (
-            *("FrameContent", "PlanePosition", "PlaneOrientation", "PixelMeasures"),
-            *("PixelValueTransformation", "MREcho", "MRImageFrameType"),
-        )
-        items = (item for name in names for item in groups.get(f"{name}Sequence") or ())
+        items = (item for tag in PLANE_GROUPS if tag in groups for item in groups[tag].value)
         return {element.keyword: element.value for item in items for element in item}
 
     shared = attributes((header.get("SharedFunctionalGroupsSequence") or [Dataset()])[0])
-    own = list(header.PerFrameFunctionalGroupsSequence)
+    frames = list(header.PerFrameFunctionalGroupsSequence)[::-1]
     del header.PerFrameFunctionalGroupsSequence
-    own.reverse()
-    while own:  # a parsed frame takes far more memory than what is kept of it
-        yield shared | attributes(own.pop())
+    planes: dict[Any, Plane] = {}
+    while frames:  # a parsed frame takes far more memory than what is kept of it
+        frame = frames.pop()
+        if (key := _unparsed(frame, PLANE_GROUPS)) not in planes:
+            planes[key] = plane_of(header, shared | attributes(frame))
+        content = frame.get("FrameContentSequence") or [Dataset()]
+        yield planes[key], time_of_day(content[0], FRAME_TIMES)
 
 
-def _plane(header: Dataset, frame: Any) -> Plane:
-    def numbers(keyword: str) -> tuple[float, ...]:
-        return tuple(map(float, frame.get(keyword) or ()))
+def _unparsed(dataset: Dataset, tags: Iterable[BaseTag]) -> tuple[Any, ...]:
+    """The bytes of these elements, as a key that is quicker to get than their values."""
 
-    kind = header.get("ImageType") or ()
-    if "MOSAIC" in kind:
-        raise InputError("mosaic images are not supported; convert them to 4D NIfTI")
-    contrast = "EchoNumbers", "EffectiveEchoTime", "ComplexImageComponent"
-    return Plane(
-        study=header.get("StudyInstanceUID") or "",
-        series=header.get("SeriesInstanceUID") or "",
-        number=int(header.get("SeriesNumber") or 0),
-        contrast=repr([*map(frame.get, contrast), *kind[2:3]]),
-        position=numbers("ImagePositionPatient"),
-        orientation=numbers("ImageOrientationPatient"),
-        spacing=numbers("PixelSpacing") or _ultrasound_spacing(header),
-        thickness=float(frame.get("SliceThickness") or 0),
-        rescale=(float(frame.get("RescaleSlope") or 1), float(frame.get("RescaleIntercept") or 0)),
-    )
+    def raw(value: Any) -> Any:
+        if isinstance(value, pydicom.Sequence):  # one of undefined length is split on reading
+            return tuple(_unparsed(item, item.keys()) for item in value)
+        return value if isinstance(value, bytes) else str(value)
 
-
-def _ultrasound_spacing(header: Dataset) -> tuple[float, ...]:
-    spacings = {
-        (abs(region.PhysicalDeltaY) * 10, abs(region.PhysicalDeltaX) * 10)
-        for region in header.get("SequenceOfUltrasoundRegions") or ()
-        if region.get("RegionSpatialFormat") == TISSUE_2D
-        and region.get("PhysicalUnitsXDirection") == CENTIMETRES
-        and region.get("PhysicalUnitsYDirection") == CENTIMETRES
-    }
-    return spacings.pop() if len(spacings) == 1 else ()
-
-
-def _time(frame: Any, prefix: str) -> float:
-    """The time of day. The date is left out: it identifies, and anonymisers rewrite it."""
-    for keyword in "AcquisitionDateTime", "ReferenceDateTime", "AcquisitionTime", "ContentTime":
-        text = str(frame.get(prefix + keyword) or "")
-        if found := TIME.match(text[8:] if "Date" in keyword else text):
-            return int(found[1]) * 3600 + int(found[2]) * 60 + float(found[3])
-    return nan
-
-
-def _offsets(header: Dataset, count: int) -> list[float]:
-    if count == 1:
-        return [0.0]
-    vector = header.get("FrameTimeVector")  # ms since the frame before
-    if vector and header.get("FrameIncrementPointer") != Tag("FrameTime"):
-        if isinstance(vector, bytes):  # too long for its usual value representation
-            vector = vector.split(b"\\")
-        steps = np.array([float(step) for step in vector])
-        return (np.cumsum(steps) / 1000).tolist()
-    step = float(header.get("FrameTime") or nan) / 1000
-    if isnan(step) and header.get("CineRate"):
-        step = 1 / float(header.CineRate)
-    return [index * step for index in range(count)]
+    return tuple(raw(dataset.get_item(tag).value) if tag in dataset else None for tag in tags)
