@@ -25,8 +25,9 @@ def calibrate(view: View, cells: np.ndarray) -> dict[str, np.ndarray]:
     some = np.arange(0, len(times), len(times) // MOST_FRAMES + 1)
     later = np.searchsorted(times, times[some] + MOMENT).clip(some + 1).clip(0, len(times) - 1)
     changes, alive = abs(cells[later] - cells[some]), np.ptp(cells, axis=0) > 0
-    model, mismatch = appearance.learn(images[some], places[some], changes, alive)
-    within = mismatch[(places[some] >= 0) & (places[some] <= 1)]
+    model, mismatch = appearance.learn(
+        images[some].reshape(-1, *view.grid.shape), times[some], places[some], changes, alive
+    )
 
     # The forecast learns from new images only, as it does live.
     step = np.minimum(abs(np.diff(cells, axis=0)) / model[appearance.QUIET], appearance.CHANGED)
@@ -34,9 +35,19 @@ def calibrate(view: View, cells: np.ndarray) -> dict[str, np.ndarray]:
     return {
         "appearance": model,
         "span": span,
-        "mismatch": np.percentile(within, [50, 97]).clip(LEAST_MISMATCH),
+        "mismatch": _usual(mismatch, places[some]),
         "trace": np.array([times[new], amplitude[new]]),
     }
+
+
+def _usual(mismatch: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """The mismatch's median, its upper bound, that when exhaled, and its mean in mid-breath."""
+    median, most = np.percentile(mismatch[(places >= 0) & (places <= 1)], [50, 97])
+    exhaled = np.percentile(mismatch[places <= appearance.EXHALED], 95)
+    moving = mismatch[(places > appearance.RESTING) & (places < 1)]
+    return np.maximum(
+        [median, most, exhaled, moving.mean() if len(moving) else median], LEAST_MISMATCH
+    )
 
 
 def _left_out(view: View, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -12,6 +12,7 @@ GRAINY = 0.8  # variance between neighbouring pixels, as a share of all the vari
 ALIKE = 0.55  # correlation of fine detail with the reference, at the best shift
 STILL_AGREES = 1.5  # median mismatch of the cells that breathing does not move
 TOO_DEEP = Status.OUT_OF_RANGE, "deeper than the reference can follow, or moved along the breathing"
+STRAINED = Status.OUT_OF_RANGE, Status.MOVED, Status.UNFAMILIAR  # how a cough's images can look
 
 
 def diagnose(

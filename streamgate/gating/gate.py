@@ -7,7 +7,7 @@ from typing import Any
 from streamgate.data import Result
 from streamgate.errors import InputError
 from streamgate.gating import image_check, locator, tracking
-from streamgate.gating.diagnosis import TOO_DEEP
+from streamgate.gating.diagnosis import STRAINED, TOO_DEEP
 from streamgate.gating.forecast import HORIZONS
 from streamgate.gating.opening import opening
 from streamgate.gating.pool import SLOW, Pool
@@ -24,7 +24,6 @@ NO_FORECAST = 0.05  # seconds; over a shorter horizon the first frame can open t
 
 _OK = Status.OK  # looking up a member of an enum is slow
 _BAD_TIME = Status.MALFORMED, "time and age must be finite numbers of seconds"
-_STRAINED = Status.OUT_OF_RANGE, Status.MOVED, Status.UNFAMILIAR  # how a cough's images look
 
 
 def prepare() -> None:
@@ -149,10 +148,12 @@ class Gate:
         # A repeated image is older than its time says.
         tracker, interval, stale = watch.tracker, watch.clock.interval, watch.image.stale
         horizon = self.latency + stale + (age if age > 0 else 0.0)
-        too_deep = image_fault is TOO_DEEP
-        strained = image_fault and tracker.coughing and image_fault[0] in _STRAINED
-        trusted = bool(too_deep or strained or not image_fault) and not (stale or backwards)
-        sample = horizon, trusted, too_deep, self._opening.edges
+        # A deep breath or a cough fails the image check, but its amplitude is still motion.
+        strained = image_fault and tracker.coughing and image_fault[0] in STRAINED
+        trusted = bool(not image_fault or image_fault is TOO_DEEP or strained) and not (
+            stale or backwards
+        )
+        sample = horizon, trusted, image_fault, self._opening.edges
         tracker.follow(result, time - stale, *sample)
         if (self._pool or (interval > SLOW and len(self._watches) > 1)) and not watch.blind:
             pool = self._pool = self._pool or Pool(self._reference, view)

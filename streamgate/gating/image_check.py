@@ -9,14 +9,14 @@ from streamgate.gating.diagnosis import diagnose
 from streamgate.gating.locator import Locator
 from streamgate.gating.reference import View
 from streamgate.manifold import appearance
-from streamgate.manifold.appearance import SAME, compare
+from streamgate.manifold.appearance import EXHALED, RESTING, SAME, compare, linger
 from streamgate.status import Fault, Status
 
-# Limits on the mismatch, as multiples of what 97% of left-out training frames stay below.
-LIMIT, WARY_LIMIT = 1.9, 1.05
+LIMIT = 1.9  # on the mismatch, as a multiple of its upper bound in left-out training frames
+WARY_MARGIN = 0.4  # a tighter limit lies above that bound by this share of its lead on the median
 STEP, STEP_SECONDS = 1.8, 4.0  # a leap by this factor over the recent peak meets the tighter limit
 WARY_SECONDS = 2.0  # for which the tighter limit holds after a fault or a jolt
-AGEING_SECONDS, MOST_AGEING = 3.0, 2.0  # both limits follow slow change, up to this factor
+AGEING_SECONDS, MOST_AGEING = 4.0, 2.0  # both limits follow slow change, up to this factor
 ENOUGH_TRAINING = 15.0  # seconds; a shorter window has not shown how much breaths differ
 FROZEN_SECONDS, FROZEN_REPEATS = 0.5, 3
 
@@ -24,7 +24,7 @@ FROZEN_SECONDS, FROZEN_REPEATS = 0.5, 3
 @cache
 def prepare() -> None:
     rows = np.ones((appearance.ROWS, 1), np.float32)
-    compare(rows, rows[:2].copy(), rows[0], rows[0], 0.0)
+    compare(rows, rows[:2].copy(), rows[0], rows[0], 0.0, 1.0)
 
 
 class ImageCheck:
@@ -36,11 +36,16 @@ class ImageCheck:
         self._work = np.full((2, len(self._cells)), np.inf, np.float32)
         self._low, high = view.calibration["span"].tolist()
         self._range = high - self._low
-        self._typical, most = view.calibration["mismatch"].tolist()
+        median, most, exhaled, self._mid_breath = view.calibration["mismatch"].tolist()
         unseen = min(max(ENOUGH_TRAINING / float(np.ptp(view.clip.times)), 1), 4) ** 0.5
-        self._limit, self._wary_limit = LIMIT * most * unseen, WARY_LIMIT * most * unseen
-        self._leap = max(STEP, most / self._typical)
-        self._ageing, self._peak = 1.0, most
+        self._limit = LIMIT * most * unseen
+        self._wary_limits = [
+            (b + WARY_MARGIN * max(b - median, 0.1)) * unseen for b in (exhaled, most)
+        ]
+        self._leap = max(STEP, most / median)
+        self._ageing = 1.0  # factor on the limits
+        self._peak = most  # the highest recent mismatch that passed
+        self._reached = 1.0  # the highest recent place
         self._wary = 0.0  # seconds left
         self._fault: Fault | None = None
         self._repeats = 0
@@ -53,7 +58,10 @@ class ImageCheck:
     def check(self, pixels: np.ndarray, amplitude: float, step: float) -> Fault | None:
         """Judge the frame that the locator last saw, `step` seconds after the one before."""
         place = (amplitude - self._low) / self._range
-        mismatch, change = compare(self._model, self._work, self._cells, self._image, place)
+        reached = self._reached = linger(self._reached, place, step)
+        mismatch, change = compare(
+            self._model, self._work, self._cells, self._image, place, reached
+        )
         if change > SAME:
             self._work[0] = self._cells
             self._repeats, self.stale = 0, 0.0
@@ -61,9 +69,10 @@ class ImageCheck:
             self._repeats += 1
             self.stale += step
 
-        # Around a deep breath in, the tolerance is too wide to clear a suspicion.
+        # Above the last knot the tolerance is too wide to confirm or clear a suspicion.
         wary = (self._wary > 0 and place <= 1) or mismatch > self._leap * self._peak
-        if not mismatch <= (self._wary_limit if wary else self._limit) * self._ageing:
+        limit = self._wary_limits[place > EXHALED] if wary else self._limit
+        if not mismatch <= limit * self._ageing:
             self._wary = WARY_SECONDS
             self._fault = diagnose(
                 self._view, pixels, self._image, self._work[1], place, self._fault
@@ -72,11 +81,11 @@ class ImageCheck:
         self._fault = None
         faded = self._peak * STEP_SECONDS / (STEP_SECONDS + step)
         self._peak = mismatch if mismatch > faded else faded
-        if wary:
-            self._wary -= step
-        elif 0.2 < place < 1:  # not at end-exhale, where a growing mismatch is drift
+        if self._wary > 0:
+            self._wary -= step if place <= 1 else 0.0
+        elif RESTING < place < 1:  # not at end-exhale, where a growing mismatch is drift
             ageing = self._ageing + step / (step + AGEING_SECONDS) * (
-                mismatch / self._typical - self._ageing
+                mismatch / self._mid_breath - self._ageing
             )
             self._ageing = 1.0 if ageing < 1 else min(ageing, MOST_AGEING)
         if self._repeats >= FROZEN_REPEATS and self.stale + step > FROZEN_SECONDS:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from streamgate.gating.diagnosis import STRAINED, TOO_DEEP
 from streamgate.gating.drift import Drift
 from streamgate.gating.tracking import follow, start_track
 from streamgate.status import Fault, Status
@@ -20,7 +21,8 @@ class Tracker:
         self._drift = Drift()
         # Of the latest sample:
         self.fault: Fault | None = None
-        self.jolted = self.coughing = False
+        self.jolted = False
+        self.coughing = False  # a cough has shown in trusted images
         self.steady = False  # the forecast has enough of the past to go on
         self.in_step = False  # the phase counts from an end-inhale that was seen
 
@@ -39,7 +41,7 @@ class Tracker:
         time: float,
         horizon: float,
         trusted: bool,
-        too_deep: bool,
+        image_fault: Fault | None,
         edges: tuple[float, float],
     ) -> None:
         """Fill in a Result's forecast, phase, rate and direction, from its amplitude."""
@@ -55,8 +57,12 @@ class Tracker:
         ) = follow(self._track, time, result.amplitude, horizon, trusted)
         result.rate = 60 / period
         if trusted:
+            too_deep = image_fault is TOO_DEEP
             self._drift.check(time, result.amplitude, too_deep, period, breaths, edges)
+        elif self.jolted:  # the first image of a cough may itself be distrusted
+            self.jolted = image_fault is not None and image_fault[0] in STRAINED
         if self.jolted:
             self._jolt_time = time
-        self.coughing = 0 <= time - self._jolt_time < COUGH_SECONDS
-        self.fault = _COUGH if self.coughing else self._drift.alarm
+        shaken = 0 <= time - self._jolt_time < COUGH_SECONDS
+        self.coughing = shaken and (trusted or self.coughing)
+        self.fault = _COUGH if shaken else self._drift.alarm

@@ -44,7 +44,10 @@ def follow(track: np.ndarray, time: float, amplitude: float, horizon: float, tru
         f.times[1], f.oldest, c.extreme, t.rescaled = -np.inf, f.next, amplitude, False
     forecast.describe(f, np.inf if broken else step, amplitude)
     steady = not broken and time - t.start >= STEADY
-    jolt = False
+    error, usual, ahead = forecast.miss(f, time, amplitude)
+    jolt = not broken and error > max(
+        JOLT_TIMES_USUAL * usual, JOLT_LEAST + JOLT_PER_SECOND * ahead
+    )
     if trusted:
         if step > 0:
             t.interval += 0.1 * (min(step, 3 * t.interval) - t.interval)
@@ -52,8 +55,6 @@ def follow(track: np.ndarray, time: float, amplitude: float, horizon: float, tru
             t.start, f.oldest, f.learn_from = time, f.next, time + SETTLED
             cycle.restart(c, time, amplitude)
         else:
-            error, usual, ahead = forecast.miss(f, time, amplitude)
-            jolt = error > max(JOLT_TIMES_USUAL * usual, JOLT_LEAST + JOLT_PER_SECOND * ahead)
             if jolt:
                 f.learn_from, c.in_step = time + SETTLED, False
             cycle.advance(c, time, step, amplitude - f.next_leads[0])

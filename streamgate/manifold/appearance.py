@@ -11,6 +11,7 @@ import numpy as np
 
 from streamgate.manifold.features import principal_axes
 from streamgate.manifold.jit import kernel
+from streamgate.manifold.smoothing import blur
 
 KNOTS = 8
 FREE = 4  # patterns that any frame may add: gain, offset, and the two main ones left in training
@@ -19,23 +20,38 @@ CAP = 25.0  # on one cell's squared error, so that a cursor or a label counts fo
 # How fast the tolerance of moving cells grows beyond the outer knots. A deep exhale gets less: it
 # is there that an amplitude which fails to follow the image would open the gate.
 LENIENCE_BELOW, LENIENCE_ABOVE = 3.0, 6.0
+LENIENCE_LAGGING = 15.0
+LINGER = 1.0  # seconds; the belly lags, and is still far out when a deep breath is on its way back
+RESTING, EXHALED = 0.2, 0.5  # places: the top of end-exhale, and of the half that varies least
 FLOOR = 0.3  # least variance of a cell, as a share of the median's
 CHANGED = 1.5  # cap on one cell's change, so that a running clock or ECG counts for little
 SAME = 0.3  # a frame that has changed by no more than this is a repeat
 
 # The model's rows, after one for each knot.
 PATTERNS, FITTERS = KNOTS, KNOTS + FREE
-VARIANCE, MOTION, SHARE, QUIET = range(KNOTS + 2 * FREE, KNOTS + 2 * FREE + 4)
+VARIANCE, MOTION, LAGGING, SHARE, QUIET = range(KNOTS + 2 * FREE, KNOTS + 2 * FREE + 5)
 ROWS = QUIET + 1
+
+
+def linger(reached: float, place: float, step: float) -> float:
+    """The highest recent place, `step` seconds on. It sinks back towards the last knot."""
+    reached = 1 + (reached - 1) * LINGER / (LINGER + step)
+    return min(place, 3.0) if place > reached else reached
 
 
 @kernel
 def compare(
-    model: np.ndarray, work: np.ndarray, cells: np.ndarray, image: np.ndarray, place: float
+    model: np.ndarray,
+    work: np.ndarray,
+    cells: np.ndarray,
+    image: np.ndarray,
+    place: float,
+    reached: float,
 ) -> tuple[float, float]:
     """(mismatch with the model, change since the cells in work[0]). Both are about 1 or less.
 
-    `place` is 0 at the first knot and 1 at the last. Leaves each cell's mismatch in work[1].
+    `place` is 0 at the first knot and 1 at the last. `reached` comes from `linger`. Each cell's
+    mismatch is left in work[1].
     """
     f4: Any = np.float32
     position = min(max(place, 0.0), 1.0) * (KNOTS - 1)
@@ -51,11 +67,13 @@ def compare(
         rest[i] = left
     scale = f4(1 / max(1 + gain, 1e-3) ** 2)  # or a blank frame would pass as a faint one
     beyond = f4(min(max(LENIENCE_ABOVE * (place - 1), -LENIENCE_BELOW * place, 0.0), 1e3) ** 2)
+    after = f4((reached - 1) ** 2)
     mismatch = change = f4(0)
     for i in range(len(image)):
         left = rest[i] - gain * model[PATTERNS, i] - offset * model[PATTERNS + 1, i]
         left -= first * model[PATTERNS + 2, i] + second * model[PATTERNS + 3, i]
-        error = scale * left * left / (model[VARIANCE, i] + beyond * model[MOTION, i])
+        tolerance = model[VARIANCE, i] + beyond * model[MOTION, i] + after * model[LAGGING, i]
+        error = scale * left * left / tolerance
         rest[i] = error if error < f4(CAP) else f4(CAP)
         mismatch += rest[i] * model[SHARE, i]
     for i in range(len(image)):
@@ -87,14 +105,19 @@ def _floored(values: np.ndarray, alive: np.ndarray) -> np.ndarray:
 
 
 def learn(
-    images: np.ndarray, places: np.ndarray, changes: np.ndarray, alive: np.ndarray
+    images: np.ndarray,
+    times: np.ndarray,
+    places: np.ndarray,
+    changes: np.ndarray,
+    alive: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The model, and the mismatch of each image with knots that were learned without it.
 
-    `images` is (T, cells), in order of time. `changes` holds sizes of differences between raw
+    `images` is (T, D, H, W), in order of time. `changes` holds sizes of differences between raw
     cells a moment apart. Only the cells that are `alive` count: not labels or a black border.
     """
-    knots, left = _knots(images, places)
+    shape = images.shape[1:]
+    knots, left = _knots(images.reshape(len(images), -1), places)
     motion = knots.var(0)
     variance = _floored(np.square(left).mean(0), alive)
     sample = left[:: len(left) // 150 + 1] * (alive / np.sqrt(variance))
@@ -102,13 +125,21 @@ def learn(
     patterns = np.vstack([knots.mean(0), np.ones_like(motion), usual], dtype=np.float32)
     weighted = patterns * (alive / (variance + motion).astype(float))
     fitters = (np.linalg.pinv(weighted @ patterns.T, 1e-12) @ weighted).astype(np.float32)
-    variance = _floored(np.square(left - left @ fitters.T @ patterns).mean(0), alive)
+    explained = left @ fitters.T @ patterns
+    variance = _floored(np.square(left - explained).mean(0), alive)
+    # What amplitude alone leaves unexplained is tissue that lags. A deep breath takes it farther.
+    lagging = np.square(explained).mean(0)
+    lagging = np.maximum(lagging - np.median(variance[alive]), 0) * alive
+    lagging = LENIENCE_LAGGING**2 * blur(lagging.reshape(1, *shape), 0.7).ravel()
 
     # A still patient's image changes about as much as the quietest tenth of the training window.
     size = changes.mean(1)
     quiet = changes[size <= np.percentile(size[size > 0] if size.any() else size, 10)].mean(0)
-    rows = variance, motion, alive / alive.sum(), _floored(quiet, alive)
+    rows = variance, motion, lagging, alive / alive.sum(), _floored(quiet, alive)
     model = np.vstack([knots, patterns, fitters, *rows], dtype=np.float32)
     work, unseen = np.zeros((2, len(motion)), np.float32), _design(places) @ knots + left
-    pairs = zip(unseen, places.tolist(), strict=True)
-    return model, np.array([compare(model, work, work[0], *pair)[0] for pair in pairs])
+    steps, reached, mismatch = np.diff(times, prepend=times[0]).tolist(), 1.0, []
+    for image, place, step in zip(unseen, places.tolist(), steps, strict=True):
+        reached = linger(reached, place, step)
+        mismatch.append(compare(model, work, work[0], image, place, reached)[0])
+    return model, np.array(mismatch)
