@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, field
@@ -12,6 +12,9 @@ from streamgate.errors import InputError
 from streamgate.gating.rule_table import rule_from_table
 from streamgate.gating.rules import Rule
 from streamgate.stream import wire
+
+if TYPE_CHECKING:
+    from streamgate.gating.session import Session
 
 MAX_TRAINING = 3600.0  # seconds
 
@@ -95,6 +98,14 @@ class Config(_Table, frozen=True):
     @property
     def rule(self) -> Rule:
         return rule_from_table(self.gate)
+
+    def session(self) -> "Session":
+        from streamgate.gating.gate import MAX_AGE  # brings numba, which a client does not need
+        from streamgate.gating.session import Session
+
+        # A view's fixed delay counts in its frames' age, so that the forecast covers it.
+        delay = max((view.delay for view in self.views.values()), default=0.0)
+        return Session(self.training, self.latency, self.rule, (self.max_age or MAX_AGE) + delay)
 
     @property
     def control_url(self) -> str:

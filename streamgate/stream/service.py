@@ -10,14 +10,14 @@ import zmq
 
 from streamgate.data import Frame, Result
 from streamgate.errors import InputError
-from streamgate.gating.gate import MAX_AGE, prepare
+from streamgate.gating.gate import prepare
 from streamgate.gating.reference import Reference
-from streamgate.gating.session import Session
 from streamgate.stream import wire
 from streamgate.stream.board import Board
 from streamgate.stream.config import Config
 from streamgate.stream.control_server import ControlServer
 from streamgate.stream.fitter import Fitter, Outcome
+from streamgate.stream.outputs import Outputs
 from streamgate.stream.sink import Outlet, Sink
 from streamgate.stream.sockets import Closing, Sockets
 from streamgate.stream.source import Problem
@@ -27,14 +27,6 @@ STATUS_INTERVAL = 0.1  # seconds
 # A frame is skipped if a newer one of its view is waiting, and one of these is passed:
 MAX_QUEUE = 32  # frames waiting
 MAX_WAIT = 0.02  # seconds that it has waited, here or on its way
-_MORE = int(zmq.SNDMORE)
-
-
-def make_session(config: Config) -> Session:
-    # A view's fixed delay counts in its frames' age, so that the forecast covers it.
-    delay = max((view.delay for view in config.views.values()), default=0.0)
-    max_age = (config.max_age or MAX_AGE) + delay
-    return Session(config.training, config.latency, config.rule, max_age)
 
 
 class Service(Closing):
@@ -42,10 +34,9 @@ class Service(Closing):
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._session = session = make_session(config)
+        self._session = session = config.session()
         self._board = Board(session)
         self._delays = {name: view.delay for name, view in config.views.items()}
-        self._outlets: list[Outlet] = []
         self._fit: Future[Outcome] | None = None
         self._stopping, self._changed, self._status_due = False, False, 0.0
         self.status: dict[str, Any] = {}
@@ -57,14 +48,11 @@ class Service(Closing):
     def _open(self, config: Config, stack: ExitStack) -> None:
         security = config.security
         sockets = stack.enter_context(Sockets(security.key, insecure=security.insecure))
-        readers = *security.readers, *security.controllers
-        self._results = sockets.bind(
-            zmq.PUB, config.results, readers, sndhwm=10_000, linger=500, maxmsgsize=4096
-        )
+        self._outputs = Outputs(config, sockets)
         control = sockets.bind(
             zmq.REP, config.control_url, security.controllers, maxmsgsize=2**16, rcvtimeo=0
         )
-        self.results_url = self._results.getsockopt_string(zmq.LAST_ENDPOINT)
+        self.results_url = self._outputs.url
         self.control_url = control.getsockopt_string(zmq.LAST_ENDPOINT)
         roi = {name: view.roi for name, view in config.views.items() if view.roi}
         self._fitter = Fitter(config.method, roi)
@@ -79,7 +67,7 @@ class Service(Closing):
 
     def attach(self, sink: Sink) -> Outlet:
         """Add an output, before `run`. The service closes it."""
-        self._outlets.append(outlet := Outlet(sink))
+        self._outputs.outlets.append(outlet := Outlet(sink))
         self._stack.callback(outlet.close)
         if self.reference:
             outlet.call("on_reference", self.reference)
@@ -124,7 +112,8 @@ class Service(Closing):
             self._changed = True
             self._sources.mend()
             self._start_fit(now)
-        self._announce(now)
+        if self._changed or self._session.is_open(now) != self.status["open"]:
+            self._publish_status(now)
 
     def _take_all(self, batch: Sequence[Frame | Problem]) -> None:
         newest = {item.view: item for item in batch if isinstance(item, Frame)}
@@ -143,24 +132,19 @@ class Service(Closing):
             session.skip(frame)
         else:
             result = session.process(frame, age + self._delays.get(view, 0.0))
-            self._publish(result)
+            self._outputs.result(result)
         self._changed |= self._board.count(frame, result, monotonic())
-        for outlet in self._outlets:
+        for outlet in self._outputs.outlets:
             outlet.frame(frame, result)
 
     def _refuse(self, problem: Problem) -> None:
         if result := self._apply(problem.event):
-            self._publish(result)
+            self._outputs.result(result)
         self._changed |= self._board.count_problem(problem, result)
-
-    def _publish(self, result: Result) -> None:
-        topic, body = wire.encode_result(result, monotonic())
-        self._results.send(topic, _MORE)
-        self._results.send(body)
 
     def _apply(self, event: dict[str, Any]) -> Result | None:
         result = self._session.apply(event)
-        for outlet in self._outlets:
+        for outlet in self._outputs.outlets:
             outlet.event(event)
         return result
 
@@ -189,24 +173,17 @@ class Service(Closing):
     def _swap(self, reference: Reference) -> None:
         self._session.swap(reference)
         self.reference = reference
-        for outlet in self._outlets:
+        for outlet in self._outputs.outlets:
             outlet.call("on_reference", reference)
-
-    def _announce(self, now: float) -> None:
-        if self._changed or self._session.is_open(now) != self.status["open"]:
-            self._publish_status(now)
 
     def _publish_status(self, now: float) -> None:
         status = {"v": wire.VERSION, "sent": now, **self._board.status(now)}
         status["latency"], status["control"] = self._config.latency, self.control_url
         status["sources"] = self._sources.states
-        status["outputs"] = {outlet.sink.name: outlet.state for outlet in self._outlets}
         if self._stopping:
             status.update(open=False, valid_for=0.0, reason="stopped", detail="the service stopped")
-        self._results.send_multipart([wire.STATUS_TOPIC, wire.pack(status)])
+        self._outputs.status(status)
         self.status, self._changed = status, False
-        for outlet in self._outlets:
-            outlet.status(status)
 
     def close(self) -> None:
         self._stack.close()

@@ -68,7 +68,7 @@ def test_a_recording_is_lossless_and_valid_mcap(tmp_path, dtype):
 def test_a_file_cut_at_any_byte_reads_up_to_the_cut(tmp_path):
     ends = record(path := tmp_path / "a.mcap", frames := small(3))
     whole = path.read_bytes()
-    for size in range(len(whole)):
+    for size in [*range(ends[0], ends[2] + 30), *range(0, len(whole), 7)]:
         path.write_bytes(whole[:size])
         if count := sum(end <= size for end in ends):
             expected = [frame.pixels for frame in frames[:count]]

@@ -1,0 +1,79 @@
+"""`streamgate control`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from streamgate.cli import keys
+from streamgate.errors import InputError
+from streamgate.gating.rule_table import rule_from_table, rule_to_table
+from streamgate.stream import wire
+from streamgate.stream.control import Control
+
+
+def command(
+    words: Annotated[list[str], typer.Argument(metavar="COMMAND", show_default=False)],
+    results: Annotated[
+        str, typer.Option(metavar="URL", help="Names the service, by its --results.")
+    ] = wire.RESULTS_URL,
+    control: Annotated[
+        str | None, typer.Option(metavar="URL", help="Or by its control socket.")
+    ] = None,
+    key: keys.Key = None,
+    server: keys.Server = None,
+) -> None:
+    """Command a running service.
+
+    \b
+    hold                        keep the gate closed
+    resume                      end a hold
+    retrain VIEW...             learn these views, or all, from a new window
+    save FILE.npz               save the reference
+    window KEY=VALUE...         such as: window low=-0.2 high=0.4
+                                or: window rule=duty-cycle share=0.3
+    frame VIEW INDEX FILE.npy   save the pixels of a match
+    status                      print the status message as JSON
+    """
+    connect = Control if control else Control.of
+    with connect(control or results, key=key, server=server) as service:
+        print(_obey(service, words))
+
+
+def _obey(service: Control, words: list[str]) -> str:
+    match words:
+        case ["hold"]:
+            service.hold()
+            return "The gate is held closed"
+        case ["resume"]:
+            service.resume()
+            return "The gate follows the breath"
+        case ["retrain", *views]:
+            service.retrain(*views)
+            return "Training again; the old reference gates until the new one is ready"
+        case ["save", path]:
+            service.save(path)
+            return f"Saved {path}"
+        case ["window", *settings]:
+            table, old = dict(map(_setting, settings)), rule_to_table(service.rule)
+            same_rule = table.get("rule", old["rule"]) == old["rule"]
+            service.rule = rule_from_table(old | table if same_rule else table)
+            return f"The rule is {service.rule}"
+        case ["frame", view, index, path] if index.isdecimal():
+            pixels = service.frame(view, int(index))
+            with Path(path).open("xb") as file:
+                np.save(file, pixels)
+            return f"Saved {path}"
+        case ["status"]:
+            return json.dumps(service.status(), indent=2)
+    raise InputError(f"{' '.join(words)!r} is not a command; streamgate control --help lists them")
+
+
+def _setting(word: str) -> tuple[str, Any]:
+    key, _, value = word.partition("=")
+    try:
+        return key, value if key == "rule" else float(value)
+    except ValueError:
+        raise InputError(f"a setting is KEY=NUMBER, such as high=0.4, not {word!r}") from None

@@ -1,0 +1,111 @@
+"""`streamgate run`."""
+
+import gc
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from streamgate.cli.commentary import commentary, status_lines
+from streamgate.cli.service_options import Frames, configure, on_interrupt
+from streamgate.errors import InputError
+from streamgate.stream import wire
+from streamgate.stream.config import Config
+
+if TYPE_CHECKING:
+    from streamgate.stream.service import Service
+    from streamgate.stream.sink import Outlet
+
+SLOW_START = 3.0  # seconds
+SWITCH_INTERVAL = 1e-4  # seconds for which another thread can keep a frame from Python's lock
+
+
+def command(
+    config_file: Annotated[
+        Path | None, typer.Argument(metavar="CONFIG.toml", help="Options replace its settings.")
+    ] = None,
+    frames: Frames = None,
+    results: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Where to publish.", show_default=wire.RESULTS_URL),
+    ] = None,
+    training: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="Frame time to learn from.", show_default="30"),
+    ] = None,
+    reference: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Start from a saved reference.")
+    ] = None,
+    latency: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="From acquisition to the gate's effect."),
+    ] = None,
+    record: Annotated[
+        Path | None, typer.Option(metavar="FILE.mcap", help="Record the whole run.")
+    ] = None,
+    control: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL",
+            help="Where to take commands.",
+            show_default=f"{wire.CONTROL_URL}, or a free port with other --results",
+        ),
+    ] = None,
+    igtl_output: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Serve 3D Slicer, such as on igtl://127.0.0.1:18945."),
+    ] = None,
+) -> None:
+    """Learn the breathing from a live stream, and then gate it."""
+    config = configure(
+        config_file,
+        frames,
+        results=results,
+        training=training,
+        reference=reference and str(reference),
+        latency=latency,
+        record=record and str(record),
+        control=control,
+        igtl_output=igtl_output,
+    )
+    on_interrupt(lambda: os._exit(0))  # nothing needs closing yet, and compiling can take a while
+    from streamgate.stream.service import Service  # brings numba, which --help need not wait for
+
+    slow = threading.Timer(
+        SLOW_START,
+        print,
+        ["Starting; the first start after installing compiles for a while"],
+        {"flush": True},
+    )
+    slow.daemon = True
+    slow.start()
+    with Service(config) as service:
+        slow.cancel()
+        on_interrupt(service.stop)
+        outlets = _attach_outputs(service, config)
+        sys.setswitchinterval(SWITCH_INTERVAL)
+        gc.freeze()  # a full collection of numba's objects would stall a frame
+        print(
+            f"Ready: results on {service.results_url}, control on {service.control_url}", flush=True
+        )
+        with commentary(lambda: status_lines(service.status, config.views)):
+            service.run()
+    for outlet in outlets:
+        if outlet.state != "ok":
+            raise InputError(f"{outlet.sink.name} {outlet.state}")
+
+
+def _attach_outputs(service: "Service", config: Config) -> list["Outlet"]:
+    outlets = []
+    if config.igtl_output:
+        from streamgate.stream.bridges.igtl_output import IgtlOutput
+
+        outlets.append(service.attach(IgtlOutput(config.igtl_output, config.igtl_peers)))
+    if config.record:
+        from streamgate.files.recorder import Recorder
+
+        outlets.append(service.attach(Recorder(config.record, config, gated=True)))
+    return outlets

@@ -1,0 +1,39 @@
+"""What the commands that take in frames have in common."""
+
+import signal
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from streamgate.stream import wire
+from streamgate.stream.config import Config, load_config, to_table
+
+Frames = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="URL",
+        help="A source: tcp, ipc, igtl, mrd, imagezmq or video. Repeat it for several.",
+        show_default=wire.FRAMES_URL,
+    ),
+]
+
+
+def configure(path: Path | None, frames: list[str] | None, **options: Any) -> Config:
+    """The file's settings under the options. A source keeps the settings that the file gives it."""
+    if frames:
+        known = {source["url"]: source for source in to_table(load_config(path))["source"]}
+        options["source"] = [known.get(url, {"url": url}) for url in frames]
+    return load_config(path, **options)
+
+
+def on_interrupt(stop: Callable[[], object]) -> None:
+    """Call `stop` on Ctrl-C or SIGTERM. A second one ends the process at once."""
+
+    def handle(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        stop()
+
+    signal.signal(signal.SIGINT, handle)
+    signal.signal(signal.SIGTERM, handle)
