@@ -34,7 +34,7 @@ def levelled(reference: Reference, slices: Sequence[str], gap: float) -> Referen
     breaths = [trace.summarise(amplitude) for amplitude in amplitudes]
     levels = [(a - b.exhale) / b.depth for a, b in zip(amplitudes, breaths, strict=True)]
     pairs = overlaps([view.clip for view in views], amplitudes)
-    meetings = list(embedding._meetings(embedding.Problem([], [], [], views, pairs), levels))
+    meetings = list(embedding.meetings(embedding.Problem([], [], [], views, pairs), levels))
     depths = np.array([b.depth for b in breaths])
     units = np.log([view.millimetres or 1 for view in views])
     apart = np.subtract.outer(*2 * [list(places.values())])

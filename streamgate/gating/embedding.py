@@ -43,7 +43,8 @@ class Problem(NamedTuple):
         return np.split(rows, np.cumsum([len(study.clip) for study in self.studies]))[:-1]
 
 
-def _meetings(problem: Problem, levels: Sequence[np.ndarray]) -> Iterator[Meeting]:
+def meetings(problem: Problem, levels: Sequence[np.ndarray]) -> Iterator[Meeting]:
+    """The moments at which time says that two views show one depth."""
     for a, rows, b, reading, correlation in problem.overlaps:
         ours, theirs = levels[a][rows], reading @ levels[b]
         error = 0.003 + 0.1 * (1 - correlation)
@@ -78,8 +79,8 @@ def _anchors(problem: Problem) -> list[np.ndarray]:
         (unit * b.depth, MM_ERROR if clip.inhale else OBLIQUE_MM_ERROR) if unit else None
         for unit, b, clip in zip(units, breaths, problem.clips, strict=True)
     ]
-    meetings = list(_meetings(problem, levels))
-    sizes, offsets = common_scale(breaths, motion, meetings, np.arange(len(traces)) >= new)
+    found = list(meetings(problem, levels))
+    sizes, offsets = common_scale(breaths, motion, found, np.arange(len(traces)) >= new)
     return [size * z + offset for z, size, offset in zip(levels, sizes, offsets, strict=True)]
 
 

@@ -12,6 +12,7 @@ from streamgate.manifold import trace
 
 Verdict = tuple[float, str]  # 1 or -1 to turn the depth by, and the evidence for that
 SURE = 2.5  # of trace.upright
+LEGIBLE = 0.8  # the quality from which the shape of the breath can be read
 
 
 def _as_before(study: Study, before: View | None) -> Verdict | None:
@@ -59,7 +60,7 @@ def decide(
     shapes = [trace.upright(study.breath.depth, study.clip.times) for study in studies]
     for view in np.argsort(-np.abs(shapes)):
         if verdicts[view] is None:
-            sure = abs(shapes[view]) >= SURE
+            sure = abs(shapes[view]) >= SURE and studies[view].quality >= LEGIBLE
             verdicts[view] = float(np.copysign(1, shapes[view])), "dwell" if sure else UNKNOWN
             _spread(verdicts, overlaps, "overlap" if sure else UNKNOWN)
     return [verdict for verdict in verdicts[: len(studies)] if verdict]

@@ -17,7 +17,7 @@ class Breath(NamedTuple):
     depth: np.ndarray  # (T,) displacement of the tissue that moves most, in the unit of `step`
     direction: np.ndarray  # (axes,) in which that tissue moves as depth grows
     along_inhale: bool  # False where no `inhale` was given, or next to nothing moves along it
-    agreement: float  # correlation between the depths that two halves of the patches give
+    agreement: float  # least correlation between two halves of the patches, or with the main mode
 
 
 def _slow(values: np.ndarray, interval: float, over: float = PULSE) -> np.ndarray:
@@ -100,4 +100,9 @@ def measure(motion: Motion, step: np.ndarray, inhale: np.ndarray | None) -> Brea
     size = np.quantile(sign * loading, 0.8, weights=weight, method="inverted_cdf")
     first = np.cumsum(weight) <= weight.sum() / 2
     halves = [standardised(along @ (loading / stray * half)) for half in (first, ~first)]
-    return Breath(sign * size * depth, direction, along_inhale, float(np.mean(np.prod(halves, 0))))
+    with_main = float(np.mean(depth * motion.course))
+    agreement = min(float(np.mean(np.prod(halves, 0))), abs(with_main))
+    # Patches break away where a feature comes and goes, as a B-line does, and would fold the depth.
+    if abs(with_main) < 0.97:
+        depth = np.copysign(1, with_main) * motion.course
+    return Breath(sign * size * depth, direction, along_inhale, agreement)

@@ -65,3 +65,10 @@ def test_real_scans_are_never_upside_down(data, name):
     view = streamgate.fit({name: clip}).views[name]
     assert view.polarity == "dwell"
     assert np.corrcoef(view.amplitude, navigator)[0, 1] > 0.98
+
+
+@pytest.mark.parametrize("name", ["lung_a", "lung_b"])
+def test_lung_ultrasound_shows_its_four_breaths_without_folding(data, name):
+    (view,) = streamgate.fit(streamgate.read(data / "us" / f"{name}.mov")).views.values()
+    crossings = np.count_nonzero(np.diff(view.amplitude > view.amplitude.mean()))
+    assert crossings == 8
