@@ -72,14 +72,14 @@ class Gate:
 
     def swap(self, reference: Reference) -> None:
         """Gate against another reference from the next frame on. Views keep their tracking."""
-        self._opening = opening(self._rule, reference)
         old, self._watches = self._watches, {}
         for name, view in reference.views.items():
             if self._pool and name in old and old[name].view is not view:
-                self._pool.rescale()
+                self._pool.rescale(view.amplitude)
             self._watches[name] = old.get(name) or Watch(reference, name)
             self._watches[name].swap(reference)
         self._reference, self._id = reference, reference.id
+        self._apply(self._rule)
 
     @property
     def rule(self) -> Rule:
@@ -87,8 +87,13 @@ class Gate:
 
     @rule.setter
     def rule(self, rule: Rule) -> None:
-        self._opening, self._rule = opening(rule, self._reference), rule
+        self._apply(rule)
         self._vote.open = False
+
+    def _apply(self, rule: Rule) -> None:
+        self._opening, self._rule = opening(rule, self._reference), rule
+        for watch in self._watches.values():
+            watch.image.gates_inhaled = self._opening.gates_inhaled
 
     def hold(self) -> None:
         """Keep the gate closed until `resume`. Frames are still placed and tracked."""
@@ -150,9 +155,8 @@ class Gate:
         horizon = self.latency + stale + (age if age > 0 else 0.0)
         # A deep breath or a cough fails the image check, but its amplitude is still motion.
         strained = image_fault and tracker.coughing and image_fault[0] in STRAINED
-        trusted = bool(not image_fault or image_fault is TOO_DEEP or strained) and not (
-            stale or backwards
-        )
+        moving = not image_fault or image_fault is TOO_DEEP or strained
+        trusted = bool(moving and not stale and not backwards)
         sample = horizon, trusted, image_fault, self._opening.edges
         tracker.follow(result, time - stale, *sample)
         if (self._pool or (interval > SLOW and len(self._watches) > 1)) and not watch.blind:

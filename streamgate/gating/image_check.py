@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from streamgate.errors import InputError
-from streamgate.gating.diagnosis import diagnose
+from streamgate.gating.diagnosis import TOO_DEEP, diagnose
 from streamgate.gating.locator import Locator
 from streamgate.gating.reference import View
 from streamgate.manifold import appearance
@@ -14,8 +14,10 @@ from streamgate.status import Fault, Status
 
 LIMIT = 1.9  # on the mismatch, as a multiple of its upper bound in left-out training frames
 WARY_MARGIN = 0.4  # a tighter limit lies above that bound by this share of its lead on the median
-STEP, STEP_SECONDS = 1.8, 4.0  # a leap by this factor over the recent peak meets the tighter limit
+STEP, STEP_SECONDS = 1.8, 8.0  # a leap by this factor over the recent peak meets the tighter limit
 WARY_SECONDS = 2.0  # for which the tighter limit holds after a fault or a jolt
+TOO_HIGH = 1.15  # place above which even a foreign image could pass, so a fault cannot end there
+INHALED_LENIENCE = 0.3  # share of the tolerance for deep breaths that is left if they are gated
 AGEING_SECONDS, MOST_AGEING = 4.0, 2.0  # both limits follow slow change, up to this factor
 ENOUGH_TRAINING = 15.0  # seconds; a shorter window has not shown how much breaths differ
 FROZEN_SECONDS, FROZEN_REPEATS = 0.5, 3
@@ -49,6 +51,7 @@ class ImageCheck:
         self._wary = 0.0  # seconds left
         self._fault: Fault | None = None
         self._repeats = 0
+        self.gates_inhaled = False  # the rule can open the gate at the top of a breath
         self.stale = 0.0  # seconds for which the image has not changed
 
     def be_wary(self) -> None:
@@ -58,6 +61,9 @@ class ImageCheck:
     def check(self, pixels: np.ndarray, amplitude: float, step: float) -> Fault | None:
         """Judge the frame that the locator last saw, `step` seconds after the one before."""
         place = (amplitude - self._low) / self._range
+        too_high = place > TOO_HIGH
+        if place > 1 and self.gates_inhaled:
+            place = 1 + INHALED_LENIENCE * (place - 1)
         reached = self._reached = linger(self._reached, place, step)
         mismatch, change = compare(
             self._model, self._work, self._cells, self._image, place, reached
@@ -69,8 +75,7 @@ class ImageCheck:
             self._repeats += 1
             self.stale += step
 
-        # Above the last knot the tolerance is too wide to confirm or clear a suspicion.
-        wary = (self._wary > 0 and place <= 1) or mismatch > self._leap * self._peak
+        wary = self._wary > 0 or mismatch > self._leap * self._peak
         limit = self._wary_limits[place > EXHALED] if wary else self._limit
         if not mismatch <= limit * self._ageing:
             self._wary = WARY_SECONDS
@@ -78,11 +83,13 @@ class ImageCheck:
                 self._view, pixels, self._image, self._work[1], place, self._fault
             )
             return self._fault
+        if self._fault and too_high and self._fault is not TOO_DEEP:
+            return self._fault
         self._fault = None
         faded = self._peak * STEP_SECONDS / (STEP_SECONDS + step)
         self._peak = mismatch if mismatch > faded else faded
         if self._wary > 0:
-            self._wary -= step if place <= 1 else 0.0
+            self._wary -= 0.0 if too_high else step
         elif RESTING < place < 1:  # not at end-exhale, where a growing mismatch is drift
             ageing = self._ageing + step / (step + AGEING_SECONDS) * (
                 mismatch / self._mid_breath - self._ageing

@@ -15,6 +15,7 @@ from streamgate.status import Fault, Status
 
 PAUSE = 0.25  # least seconds from leaving the window to opening again
 EXHALE = AmplitudeWindow()  # where end-exhale belongs, whatever the rule
+INHALED = 0.7  # amplitude
 DUTY_GAIN = 0.02  # amplitude per second by which the edge moves while the duty cycle is off
 DUTY_REACH = 0.25  # farthest that it moves from where training put it
 
@@ -23,6 +24,7 @@ class Opening:
     """A window with hysteresis. Each subclass says how far inside its window a frame is."""
 
     edges = EXHALE.low, EXHALE.high  # end-exhale outside these is drift
+    gates_inhaled = False  # it can be open at the top of a breath
     blind: Fault | None = None  # why the rule cannot be applied at all
 
     def __init__(self, hysteresis: float) -> None:
@@ -45,6 +47,7 @@ class _Amplitude(Opening):
     def __init__(self, low: float, high: float, hysteresis: float) -> None:
         super().__init__(hysteresis)
         self.window = low, high
+        self.gates_inhaled = high > INHALED
         if low < 0:
             self.edges = min(low, EXHALE.low), max(high, EXHALE.high)
 
@@ -73,6 +76,7 @@ class _Phase(Opening):
     def __init__(self, rule: PhaseWindow) -> None:
         super().__init__(rule.hysteresis)
         self._start, self._width = rule.start, rule.width
+        self.gates_inhaled = rule.start < 0.2 or rule.start + rule.width > 0.8
 
     def _margin(self, result: Any, tracker: Tracker, horizon: float, now: float) -> float:
         if not tracker.in_step or result.predicted < EXHALE.low:

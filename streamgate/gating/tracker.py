@@ -18,7 +18,7 @@ class Tracker:
     def __init__(self, times: np.ndarray, amplitudes: np.ndarray) -> None:
         self._track = start_track(times, amplitudes)
         self._jolt_time = math.nan
-        self._drift = Drift()
+        self._drift = Drift(amplitudes)
         # Of the latest sample:
         self.fault: Fault | None = None
         self.jolted = False
@@ -30,10 +30,10 @@ class Tracker:
     def interval(self) -> float:
         return float(self._track["interval"][0])
 
-    def rescale(self) -> None:
-        """The next amplitude comes from a new reference: a step in it is no motion."""
+    def rescale(self, amplitudes: np.ndarray) -> None:
+        """A new reference, trained on `amplitudes`, takes over: the next step is no motion."""
         self._track["rescaled"] = True
-        self._drift = Drift()
+        self._drift = Drift(amplitudes)
 
     def follow(
         self,

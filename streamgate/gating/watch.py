@@ -33,7 +33,7 @@ class Watch:
         if view is not self.view:
             self.view = view
             self._load()
-            self.tracker.rescale()
+            self.tracker.rescale(view.amplitude)
 
     def _load(self) -> None:
         view = self.view

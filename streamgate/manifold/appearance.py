@@ -21,6 +21,7 @@ CAP = 25.0  # on one cell's squared error, so that a cursor or a label counts fo
 # is there that an amplitude which fails to follow the image would open the gate.
 LENIENCE_BELOW, LENIENCE_ABOVE = 3.0, 6.0
 LENIENCE_LAGGING = 15.0
+EXTENSION = 0.25  # how far below the first knot the images are extrapolated
 LINGER = 1.0  # seconds; the belly lags, and is still far out when a deep breath is on its way back
 RESTING, EXHALED = 0.2, 0.5  # places: the top of end-exhale, and of the half that varies least
 FLOOR = 0.3  # least variance of a cell, as a share of the median's
@@ -54,8 +55,8 @@ def compare(
     mismatch is left in work[1].
     """
     f4: Any = np.float32
-    position = min(max(place, 0.0), 1.0) * (KNOTS - 1)
-    knot = min(int(position), KNOTS - 2)
+    position = min(max(place, -EXTENSION), 1.0) * (KNOTS - 1)
+    knot = min(int(max(position, 0.0)), KNOTS - 2)
     lower, upper, part, rest = model[knot], model[knot + 1], f4(position - knot), work[1]
     gain = offset = first = second = f4(0)
     for i in range(len(image)):
@@ -83,8 +84,11 @@ def compare(
 
 
 def _design(places: np.ndarray) -> np.ndarray:
-    position = places.clip(0, 1)[:, None] * (KNOTS - 1)
-    return np.maximum(1 - abs(position - np.arange(KNOTS)), 0).astype(np.float32)
+    """The weight of each knot at each place, as in `compare`."""
+    position = places.clip(-EXTENSION, 1) * (KNOTS - 1)
+    knot = position.clip(0, KNOTS - 2).astype(int)
+    part, one = (position - knot)[:, None], np.eye(KNOTS)
+    return ((1 - part) * one[knot] + part * one[knot + 1]).astype(np.float32)
 
 
 def _knots(images: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -69,6 +69,17 @@ def test_a_shift_of_5_mm_shuts_an_open_gate_on_its_first_frame(patient, shift):
     assert {"moved", "out_of_range"} & set(column(results, "status"))
 
 
+@pytest.mark.parametrize("kind", ["shift", "other person"])
+def test_a_gate_at_inhale_shuts_too(patient, kind):
+    scan, view, _, reference = patient
+    for seed in range(5):
+        episode = inject(scan, view, kind, seed)
+        gate = Gate(reference, 0.3, rule=streamgate.AmplitudeWindow(0.7, 1.3))
+        frames = zip(episode.frames, episode.times, strict=True)
+        is_open = column([gate.process(view, *frame) for frame in frames], "open")
+        assert is_open.any() and not is_open[episode.shut].any()
+
+
 @pytest.mark.parametrize(
     "spoil",
     [
