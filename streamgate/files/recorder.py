@@ -71,10 +71,10 @@ class Recorder(Sink):
     def on_reference(self, reference: "Reference") -> None:
         from streamgate.gating.changes import pack_changes  # recording frames needs no numba
 
-        names, archive = pack_changes(self._reference, reference)
+        archive = pack_changes(self._reference, reference)
         for start in range(0, len(archive), PIECE_BYTES):
             self._write("reference", {"piece": archive[start : start + PIECE_BYTES]})
-        self._write("reference", {"id": reference.id, "views": names})
+        self._write("reference", {"id": reference.id, "views": list(reference.views)})
         self._reference = reference
 
     def on_event(self, event: dict[str, Any]) -> None:

@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from streamgate import extras
@@ -67,8 +68,7 @@ class _Unreadable(InputError):
 
 
 def frame_of(message: dict[str, Any]) -> Frame:
-    topic = f"frame/{message['view']}/".encode()
-    frame = wire.frame_from(topic, message, message["pixels"])
+    frame = wire.frame_from(msgspec.convert(message, wire.Header), message["pixels"])
     frame.arrival = message["arrival"]
     return frame
 

@@ -34,7 +34,7 @@ def rerun(path: str | PathLike[str]) -> Iterator[Result | Reference]:
         elif kind == "reference" and "piece" in message:
             pieces.append(message["piece"])
         elif kind == "reference":
-            reference = unpack_changes(session.reference, message["views"], b"".join(pieces))
+            reference = unpack_changes(session.reference, b"".join(pieces))
             pieces.clear()
             session.swap(reference)
             yield reference

@@ -13,7 +13,7 @@ import numpy as np
 
 from streamgate.data import Clip
 from streamgate.errors import FitError, InputError
-from streamgate.gating.changes import pack_changes, unpack_changes
+from streamgate.gating.changes import pack_learned, unpack_changes
 from streamgate.gating.reference import Reference
 from streamgate.status import Status
 from streamgate.stream import wire
@@ -40,13 +40,12 @@ def _read(pipe: IO[bytes], size: int) -> bytes:
     return data
 
 
-def send_reference(pipe: IO[bytes], old: Reference | None, new: Reference) -> None:
-    names, archive = pack_changes(old, new)
-    send(pipe, {"names": names, "size": len(archive)}, [archive])
+def send_file(pipe: IO[bytes], file: memoryview, **header: Any) -> None:
+    send(pipe, {**header, "size": len(file)}, [file])
 
 
-def receive_reference(pipe: IO[bytes], header: dict[str, Any], old: Reference | None) -> Reference:
-    return unpack_changes(old, header["names"], _read(pipe, header["size"]))
+def receive_file(pipe: IO[bytes], header: dict[str, Any]) -> bytes:
+    return _read(pipe, header["size"])
 
 
 def _receive_clip(pipe: IO[bytes], shape: Any, dtype: str, seq: Any, **rest: Any) -> Clip:
@@ -77,8 +76,8 @@ def main() -> None:
     reference = None
     while True:
         request = receive(requests)
-        if "names" in request:
-            reference = receive_reference(requests, request, None)
+        if "size" in request:
+            reference = unpack_changes(None, receive_file(requests, request))
         elif "clips" not in request:
             _warm_up()
         else:
@@ -90,7 +89,8 @@ def main() -> None:
             except (InputError, ArithmeticError, np.linalg.LinAlgError, MemoryError) as error:
                 send(replies, {"failure": (Status.FIT_FAILED, str(error))})
             else:
-                send_reference(replies, reference, new)
+                failures = {view: (e.status, e.detail) for view, e in new.rejected.items()}
+                send_file(replies, pack_learned(reference, new), failures=failures)
                 reference = new
 
 

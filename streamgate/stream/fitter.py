@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from streamgate.data import Frame
-from streamgate.errors import InputError
+from streamgate.gating.changes import pack_changes, unpack_learned
 from streamgate.gating.reference import Reference
 from streamgate.status import Fault, Status
-from streamgate.stream.fit_process import NICENESS, receive, receive_reference, send, send_reference
+from streamgate.stream.fit_process import NICENESS, receive, receive_file, send, send_file
 
 Outcome = tuple[Reference | None, dict[str, Fault]]  # and why each view was left out
 
@@ -37,7 +37,7 @@ class Fitter:
     def _fit(self, old: Reference | None, windows: dict[str, list[Frame]]) -> Outcome:
         try:
             new, failures = self._ask(old, windows)
-        except (OSError, EOFError, MemoryError, InputError) as error:
+        except (OSError, EOFError, MemoryError, ValueError) as error:
             self._stop_child()
             detail = f"the fitting process broke off, perhaps for lack of memory ({error!r})"
             return None, dict.fromkeys(windows, (Status.FIT_FAILED, detail))
@@ -53,8 +53,8 @@ class Fitter:
         send(requests, {"clips": clips, "method": self._method, "roi": roi}, pixels)
         reply = receive(replies)
         if "failure" not in reply:
-            new = receive_reference(replies, reply, old)
-            return new, {view: (e.status, e.detail) for view, e in new.rejected.items()}
+            held = {view: [frame.pixels for frame in frames] for view, frames in windows.items()}
+            return unpack_learned(old, receive_file(replies, reply), held), reply["failures"]
         if len(windows) == 1:
             return None, dict.fromkeys(windows, reply["failure"])
         # One reason came back for all: try each alone, so that none suffers for another.
@@ -82,7 +82,7 @@ class Fitter:
                 niceness = os.getpriority(os.PRIO_PROCESS, 0) + NICENESS
                 os.setpriority(os.PRIO_PROCESS, self._child.pid, niceness)
             if reference and self._child.stdin:
-                send_reference(self._child.stdin, None, reference)
+                send_file(self._child.stdin, pack_changes(None, reference))
         return self._child.stdin, self._child.stdout
 
     def _stop_child(self) -> None:

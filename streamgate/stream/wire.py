@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import fields
 from functools import lru_cache
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import msgpack
+import msgspec
 import numpy as np
 
 from streamgate.data import Frame, Match, Result, check_geometry, check_layout, check_view_name
@@ -77,58 +78,60 @@ def encode_frame(frame: Frame) -> list[Any]:
     return [f"frame/{frame.view}/".encode(), pack(frame_header(frame)), frame_bytes(frame)]
 
 
+class Header(msgspec.Struct, gc=False):
+    """A frame's map. msgspec checks its types several times faster than Python could."""
+
+    v: Literal[1]
+    view: str
+    seq: Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+    time: Annotated[float, msgspec.Meta(gt=-MAX_TIME, lt=MAX_TIME)]
+    shape: tuple[int, ...]
+    dtype: str
+    spacing: tuple[float, ...] | None = None
+    inhale: tuple[float, ...] | None = None
+    clock: str | None = None
+    affine: tuple[tuple[float, ...], ...] | None = None
+
+
+# Not strict, as MATLAB and JavaScript send whole numbers as floats.
+_decode_header = msgspec.msgpack.Decoder(Header, strict=False).decode
+
+
 def decode_frame(parts: Sequence[Any]) -> Frame:
     """The frame in a message, whose pixels are not copied. Anything else is an InputError."""
     if len(parts) != 3:
         raise InputError(f"a frame has 3 parts (topic, header, pixels), not {len(parts)}")
-    topic, header, pixels = parts
-    if len(topic) + len(header) > MAX_HEADER_BYTES:
-        raise InputError(f"topic and header are over {MAX_HEADER_BYTES} bytes")
-    return frame_from(bytes(topic), unpack(header), pixels)
-
-
-def frame_from(topic: bytes, header: dict[str, Any], pixels: Any) -> Frame:
-    get = header.get
+    topic, packed, pixels = parts
+    if len(packed) > MAX_HEADER_BYTES:
+        raise InputError(f"the header is over {MAX_HEADER_BYTES} bytes")
     try:
-        view, shape, dtype, size, spacing, inhale, clock, affine = _layout(
-            topic, get("view"), get("shape"), get("dtype"),
-            get("spacing"), get("inhale"), get("clock"), get("affine"),
-        )  # fmt: skip
-    except (TypeError, RecursionError):  # from hashing or comparing them
-        raise InputError("the header has a map or nested arrays where numbers belong") from None
-    seq, time = get("seq", ""), get("time")
-    if not _is_count(seq):
-        raise InputError(f"seq must be a whole number from 0 up, not {seq!r:.40}")
-    if not (isinstance(time, (float, int)) and -MAX_TIME < time < MAX_TIME):
-        raise InputError(f"time must be a number of seconds below {MAX_TIME:g}, not {time!r:.40}")
+        header = _decode_header(packed)
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        cause = str(error).replace("`$.", "`")
+        raise InputError(f"the header is not a msgpack map of version 1: {cause:.200}") from None
+    if topic != f"frame/{header.view}/".encode():
+        raise InputError(f"the topic {bytes(topic)!r:.60} is not 'frame/<the header's view>/'")
+    return frame_from(header, pixels)
+
+
+def frame_from(header: Header, pixels: Any) -> Frame:
+    view, shape = header.view, header.shape
+    dtype, size, spacing, inhale, affine = _layout(
+        view, shape, header.dtype, header.spacing, header.inhale, header.affine
+    )
     if len(pixels) != size:
         raise InputError(f"{shape} pixels of {dtype.str} take {size} bytes, not {len(pixels)}")
     array = np.ndarray(shape, dtype, pixels)
-    return Frame(view, int(seq), float(time), array, spacing, inhale, clock, affine)
-
-
-def _is_count(value: Any) -> Any:
-    """MATLAB and JavaScript send whole numbers as floats."""
-    return isinstance(value, (int, float)) and 0 <= value < 2**63 and value % 1 == 0
+    return Frame(view, header.seq, header.time, array, spacing, inhale, header.clock, affine)
 
 
 @lru_cache(maxsize=512)  # a view repeats these with every frame
-def _layout(
-    topic: bytes, view: Any, shape: Any, dtype: Any,
-    spacing: Any, inhale: Any, clock: Any, affine: Any,
-) -> tuple[Any, ...]:  # fmt: skip
-    if topic != f"frame/{check_view_name(view)}/".encode():
-        raise InputError(f"the topic of view {view!r} is 'frame/{view}/', not {topic!r:.60}")
-    if not (isinstance(shape, tuple) and all(map(_is_count, shape))):
-        raise InputError(f"shape must be an array of whole numbers, not {shape!r:.60}")
-    if not (isinstance(dtype, str) and _DTYPE.fullmatch(dtype)):
-        raise InputError(f"dtype must be a real NumPy type such as '<u2', not {dtype!r:.40}")
-    if not isinstance(clock, str | None):
-        raise InputError(f"clock is a name, not {clock!r:.60}")
-    shape, dtype = tuple(map(int, shape)), np.dtype(dtype)
-    check_layout(shape, dtype)
-    spacing, inhale, affine = check_geometry(len(shape), spacing, inhale, affine)
-    return view, shape, dtype, math.prod(shape) * dtype.itemsize, spacing, inhale, clock, affine
+def _layout(view: str, shape: tuple[int, ...], code: str, *geometry: Any) -> tuple[Any, ...]:
+    check_view_name(view)
+    if not _DTYPE.fullmatch(code):
+        raise InputError(f"dtype must be a real NumPy type such as '<u2', not {code!r:.40}")
+    check_layout(shape, dtype := np.dtype(code))
+    return dtype, math.prod(shape) * dtype.itemsize, *check_geometry(len(shape), *geometry)
 
 
 def view_of(topic: Any) -> str | None:

@@ -203,6 +203,7 @@ def test_commands(tmp_path):
     with rig(reference=saved(tmp_path)) as made:
         control = made.control
         frame = until_open(made, frames)
+        made.reader.status()
         np.testing.assert_array_equal(control.newest(frame.view).pixels, frame.pixels)
         control.hold()
         assert (control.status()["open"], control.status()["reason"]) == (False, "held")
