@@ -52,8 +52,9 @@ class Board:
         log.frames += 1
         if last is not None:
             log.lost += max(frame.seq - last.seq - 1, 0)
-            if frame.time > last.time:
-                log.interval = _smooth(log.interval, frame.time - last.time)
+            if (step := frame.time - last.time) > 0:
+                usual = log.interval or step  # a pause must not pass for a low frame rate
+                log.interval = _smooth(log.interval, min(step, 4 * usual))
         if result is None:
             log.skipped += 1
             return False
