@@ -166,7 +166,7 @@ class Gate:
         if tracker.jolted:
             watch.image.be_wary()
 
-        fault = backwards or (tracker.fault if strained and tracker.coughing else image_fault)
+        fault = backwards or (tracker.fault if image_fault and moving else None) or image_fault
         if not fault and age > self.max_age:
             fault = Status.LATE, f"the frame is {age:.3f} s late; the limit is {self.max_age:g} s"
         if fault := fault or watch.blind or self._opening.blind or tracker.fault:

@@ -18,6 +18,7 @@ STEP, STEP_SECONDS = 1.8, 8.0  # a leap by this factor over the recent peak meet
 WARY_SECONDS = 2.0  # for which the tighter limit holds after a fault or a jolt
 TOO_HIGH = 1.15  # place above which even a foreign image could pass, so a fault cannot end there
 INHALED_LENIENCE = 0.3  # share of the tolerance for deep breaths that is left if they are gated
+MOST_DOUBT = 0.4  # seconds; a small shift can dip under the limit for a few frames
 AGEING_SECONDS, MOST_AGEING = 4.0, 2.0  # both limits follow slow change, up to this factor
 ENOUGH_TRAINING = 15.0  # seconds; a shorter window has not shown how much breaths differ
 FROZEN_SECONDS, FROZEN_REPEATS = 0.5, 3
@@ -49,6 +50,7 @@ class ImageCheck:
         self._peak = most  # the highest recent mismatch that passed
         self._reached = 1.0  # the highest recent place
         self._wary = 0.0  # seconds left
+        self._doubt = 0.0  # seconds for which good frames must follow before the fault ends
         self._fault: Fault | None = None
         self._repeats = 0
         self.gates_inhaled = False  # the rule can open the gate at the top of a breath
@@ -75,16 +77,19 @@ class ImageCheck:
             self._repeats += 1
             self.stale += step
 
-        wary = self._wary > 0 or mismatch > self._leap * self._peak
-        limit = self._wary_limits[place > EXHALED] if wary else self._limit
+        sudden = mismatch > self._leap * self._peak
+        limit = self._wary_limits[place > EXHALED] if sudden or self._wary > 0 else self._limit
         if not mismatch <= limit * self._ageing:
-            self._wary = WARY_SECONDS
-            self._fault = diagnose(
-                self._view, pixels, self._image, self._work[1], place, self._fault
-            )
+            self._wary, self._doubt = WARY_SECONDS, min(self._doubt + step, MOST_DOUBT)
+            crept_out = not sudden and not 0 <= place <= 1
+            before = self._fault or (TOO_DEEP if crept_out else None)
+            self._fault = diagnose(self._view, pixels, self._image, self._work[1], place, before)
             return self._fault
-        if self._fault and too_high and self._fault is not TOO_DEEP:
-            return self._fault
+        if self._fault and self._fault[0] in (Status.MOVED, Status.UNFAMILIAR):
+            self._doubt -= step
+            if too_high or self._doubt > 0.01:
+                return self._fault
+        self._doubt = 0.0
         self._fault = None
         faded = self._peak * STEP_SECONDS / (STEP_SECONDS + step)
         self._peak = mismatch if mismatch > faded else faded
