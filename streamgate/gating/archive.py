@@ -28,7 +28,7 @@ def _values(owner: object, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: getattr(owner, name) for name in names}
 
 
-def _arrays(reference: Reference) -> Iterator[tuple[str, np.ndarray]]:
+def to_arrays(reference: Reference) -> Iterator[tuple[str, np.ndarray]]:
     views = [
         {"name": name, "clip": _values(view.clip, _CLIP_VALUES), **_values(view, _VALUES)}
         for name, view in reference.views.items()
@@ -51,7 +51,7 @@ def _arrays(reference: Reference) -> Iterator[tuple[str, np.ndarray]]:
 
 def save(reference: Reference, file: str | os.PathLike[str] | BinaryIO) -> None:
     if not isinstance(file, str | os.PathLike):
-        arrays: dict[str, Any] = dict(_arrays(reference))
+        arrays: dict[str, Any] = dict(to_arrays(reference))
         np.savez(file, allow_pickle=False, **arrays)
         return
     path = Path(file)
@@ -66,7 +66,7 @@ def save(reference: Reference, file: str | os.PathLike[str] | BinaryIO) -> None:
         draft.replace(path)
 
 
-def _view(archive: Mapping[str, np.ndarray], number: int, values: dict[str, Any]) -> View:
+def view_from(archive: Mapping[str, np.ndarray], number: int, values: dict[str, Any]) -> View:
     def group(name: str) -> dict[str, Any]:
         prefix = f"{number}.{name}."
         return {key.removeprefix(prefix): archive[key] for key in archive if key.startswith(prefix)}
@@ -112,7 +112,7 @@ def load(file: str | os.PathLike[str] | BinaryIO) -> Reference:
                     f"{name} has format version {header['version']}, and this streamgate reads "
                     f"version {VERSION}: upgrade streamgate"
                 )
-            views = {v["name"]: _view(archive, i, v) for i, v in enumerate(header["views"])}
+            views = {v["name"]: view_from(archive, i, v) for i, v in enumerate(header["views"])}
             rejected = {v: FitError(v, Status(s), why) for v, s, why in header["rejected"]}
             return Reference(views, header["method"], rejected)
     except InputError:

@@ -32,7 +32,7 @@ def unpack_changes(old: Reference | None, packed: bytes) -> Reference:
 
 def pack_learned(old: Reference | None, new: Reference) -> memoryview:
     """The same without the training frames, which are nearly all of it, for one who has them."""
-    arrays: dict[str, Any] = dict(archive._arrays(_changed(old, new)))
+    arrays: dict[str, Any] = dict(archive.to_arrays(_changed(old, new)))
     kept = {key: array for key, array in arrays.items() if not key.endswith(".clip.frames")}
     np.savez(file := io.BytesIO(), allow_pickle=False, **kept)
     return file.getbuffer()
@@ -46,7 +46,7 @@ def unpack_learned(
     header, views = json.loads(arrays["header"].item()), dict(old.views if old else {})
     for number, values in enumerate(header["views"]):
         arrays[f"{number}.clip.frames"] = _Stack(frames[values["name"]])
-        views[values["name"]] = archive._view(arrays, number, values)
+        views[values["name"]] = archive.view_from(arrays, number, values)
     return Reference(views, header["method"])
 
 

@@ -104,7 +104,7 @@ class Board:
                 state, detail = result.status, result.detail
         elif result and result.reference is None and window is None and now < log.arrival + 1:
             state, detail = Status.TRAINING, "fitted; waiting for its next frame"
-        elif result and now < log.arrival + (result.valid_for or 1):
+        elif result and now < log.arrival + max(result.valid_for or 1, 2.5 * (log.interval or 0)):
             state, detail = result.status, result.detail
         else:
             state, detail = Status.STOPPED, "no frames are arriving"

@@ -1,5 +1,6 @@
 """The service's settings, as in a TOML file. See docs/config.md."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -38,6 +39,12 @@ class SourceConfig(_Table, frozen=True):
     def __post_init__(self) -> None:
         if self.view is not None:
             check_view_name(self.view)
+
+    @property
+    def shown(self) -> str:
+        """The URL without a camera's password, which comes before an @ or in the query."""
+        url = re.sub(r"(?<=://).*@", "", self.url)
+        return url.partition("?")[0] if url.startswith(("http", "rtsp")) else url
 
 
 class ViewConfig(_Table, frozen=True):

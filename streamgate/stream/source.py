@@ -64,7 +64,7 @@ class Inbox:
         self, detail: str, view: str | None = None, status: Status = Status.MALFORMED
     ) -> None:
         """Report a message that was refused. `view`, if given, must be a valid name."""
-        self._deliver(Problem(self.config.url, detail, view, status, monotonic()))
+        self._deliver(Problem(self.config.shown, detail, view, status, monotonic()))
 
     def put(self, frame: Frame) -> None:
         """Hand over a frame and its pixels, which the bridge must not change afterwards.

@@ -74,7 +74,7 @@ class Sources(Closing):
             schemes = import_module("streamgate.stream.bridges").SCHEMES
             if scheme not in schemes:
                 known = ", ".join(f"{name}://" for name in ("tcp", "ipc", *schemes))
-                raise InputError(f"the source {config.url!r} must start with one of {known}")
+                raise InputError(f"the source {config.shown!r} must start with one of {known}")
             inbox = Inbox(config, views, self._hand_over, self._stopping)
             thread = threading.Thread(target=self._run, args=(schemes[scheme], inbox), daemon=True)
             thread.start()
@@ -85,7 +85,7 @@ class Sources(Closing):
     @property
     def states(self) -> dict[str, str]:
         """What each source is doing, in words, by URL."""
-        return {inbox.config.url: inbox.state for inbox in self._inboxes}
+        return {inbox.config.shown: inbox.state for inbox in self._inboxes}
 
     def receive(self, timeout: float) -> list[Frame | Problem]:
         """All that has arrived, oldest first. It may return early with nothing."""

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from streamgate import DutyCycle, InputError
-from streamgate.stream.config import load_config
+from streamgate.stream.config import SourceConfig, load_config
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "configs").glob("*.toml"))
 
@@ -54,3 +54,8 @@ def test_a_wrong_key_or_value_is_named(tmp_path, text, named):
 def test_a_second_service_does_not_take_the_first_ones_control_port():
     assert load_config().control_url == "tcp://127.0.0.1:5557"
     assert load_config(results="tcp://127.0.0.1:6000").control_url == "tcp://127.0.0.1:*"
+
+
+@pytest.mark.parametrize("url", ["rtsp://me:s3/c@ret@cam/live", "rtsp://cam/live?password=s3cret"])
+def test_a_source_is_shown_without_its_password(url):
+    assert SourceConfig(url).shown == "rtsp://cam/live"
