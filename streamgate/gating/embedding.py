@@ -87,13 +87,11 @@ def _anchors(problem: Problem) -> list[np.ndarray]:
 def anchored(problem: Problem) -> list[np.ndarray]:
     """Minimise Tr(V' H V) + lambda |V - S|^2, with S the measured depth."""
     anchor, clips = np.concatenate(_anchors(problem))[:, None], problem.clips
-    couplings = {
-        (a, b): (
-            joint.picking(rows, np.full(len(rows), COUPLING), len(clips[a])),
-            COUPLING**0.5 * reading,
-        )
-        for a, rows, b, reading, _ in problem.overlaps
-    }
+    couplings = {}
+    for a, rows, b, reading, _ in problem.overlaps:
+        exact = timing.is_exact(reading, clips[b].times, clips[a].times[rows])
+        picked = joint.picking(rows[exact], np.full(exact.sum(), COUPLING), len(clips[a]))
+        couplings[a, b] = picked, COUPLING**0.5 * reading[exact]
     # Where views are coupled, the better one leads.
     trust = 1 / np.array([study.error for study in problem.studies])
     strength = np.repeat(ANCHORING * trust / np.median(trust), [len(d) for d in problem.depths])

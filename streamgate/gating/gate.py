@@ -90,6 +90,11 @@ class Gate:
         self._apply(rule)
         self._vote.open = False
 
+    @property
+    def window(self) -> tuple[float, float] | None:
+        """The amplitudes between which the gate may open, where the rule has such edges."""
+        return self._opening.window
+
     def _apply(self, rule: Rule) -> None:
         self._opening, self._rule = opening(rule, self._reference), rule
         for watch in self._watches.values():

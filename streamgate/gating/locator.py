@@ -33,6 +33,10 @@ class Locator:
         self._model = *view.basis, view.points, view.carried, view.lead_weight
         self._work = np.array([np.nan, 0, 0]), self.image, self.near, self.weights
 
+    def forget(self) -> None:
+        """Keep the last frame, which showed no breath, out of the next one's second coordinate."""
+        self._work[0][0] = np.nan
+
     def locate(self, pixels: np.ndarray, time: float) -> tuple[float, float, float, float]:
         """(amplitude, second coordinate, brightness, distance to the nearest landmark).
 

@@ -24,6 +24,7 @@ class Opening:
     """A window with hysteresis. Each subclass says how far inside its window a frame is."""
 
     edges = EXHALE.low, EXHALE.high  # end-exhale outside these is drift
+    window: Any = None  # (low, high) in amplitude, where the rule has such edges
     gates_inhaled = False  # it can be open at the top of a breath
     blind: Fault | None = None  # why the rule cannot be applied at all
 

@@ -47,7 +47,7 @@ class Session:
     def window(self) -> tuple[float, float] | None:
         """The amplitudes between which the gate may open, where the rule has such edges."""
         if self.gate:
-            return getattr(self.gate._opening, "window", None)
+            return self.gate.window
         return (self.rule.low, self.rule.high) if isinstance(self.rule, AmplitudeWindow) else None
 
     def is_learned(self, view: str) -> bool:

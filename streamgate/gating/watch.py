@@ -17,6 +17,7 @@ from streamgate.status import Fault, Status
 
 # How far beyond the training window's amplitudes the projection is believed.
 REACH_BELOW, REACH_ABOVE = 0.5, 1.5
+_FOREIGN = Status.BLANK, Status.NOISE, Status.UNFAMILIAR
 
 
 class Watch:
@@ -75,4 +76,6 @@ class Watch:
         fault = self.image.check(pixels, x, self.clock.step)
         if fault is None and not self._lowest <= x <= self._highest:
             return TOO_DEEP
+        if fault and fault[0] in _FOREIGN:
+            self._locator.forget()
         return fault

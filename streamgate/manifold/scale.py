@@ -42,7 +42,9 @@ def common_scale(
     """
     n = len(breaths)
     exhale, _, exhale_spread, depth_spread, number = np.array(breaths).T
-    alike = max(np.sqrt(np.mean(depth_spread**2)), STEADIEST) * np.sqrt(1 / number.clip(1) + LASTING)
+    alike = max(np.sqrt(np.mean(depth_spread**2)), STEADIEST) * np.sqrt(
+        1 / number.clip(1) + LASTING
+    )
     level = WANDER * max(np.sqrt(np.mean(exhale_spread**2)), STEADIEST)
     mm, mm_error = np.array([m or (1, 1e3) for m in motion]).T
     a, x, b, y, error = np.reshape(meetings, (-1, 5)).T

@@ -40,6 +40,14 @@ def interpolation(times: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, sp
     )
 
 
+def is_exact(reading: sparse.csr_array, times: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Which rows of an interpolation are good enough to tie single frames together."""
+    frames = reading.tocoo()
+    squared = frames.data * (times[frames.col] - wanted[frames.row]) ** 2
+    # A stand-in is off by the breath's speed, and a straight line only by its curvature.
+    return (abs(reading @ times - wanted) < 0.02) & (np.bincount(frames.row, squared) < 0.2**2)
+
+
 def continuation(trace: np.ndarray, times: np.ndarray, ahead: float) -> tuple[float, float]:
     """(value, variance) of the trace `ahead` seconds after its end, as learned from its past."""
     stride = max(1, round(0.1 / np.median(np.diff(times))))

@@ -44,6 +44,9 @@ def _middle(values: np.ndarray) -> float:
 
 def summarise(trace: np.ndarray) -> Breaths:
     troughs, peaks = (trace[turns] for turns in turning_points(trace))
+    # In speech the breath also turns halfway, which is no end-exhale or end-inhale.
+    middle = np.median(trace)
+    troughs, peaks = troughs[troughs < middle], peaks[peaks > middle]
     count = (len(troughs) + len(peaks)) / 2
     if min(len(troughs), len(peaks)) < 2:
         low, high = np.percentile(trace, [5, 95]).tolist()

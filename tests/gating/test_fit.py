@@ -198,3 +198,17 @@ def test_a_window_that_cannot_be_learned_gets_its_reason(scan, spoil, status, wo
 def test_a_wrong_argument_is_named(scan, call, words):
     with pytest.raises(InputError, match=words):
         call(scan.training["mr0"])
+
+
+def test_slices_that_take_turns_slowly_are_not_pulled_together():
+    scan = sim.acquire(1, "mr " * 8, fps=1, training=60, size=64, timing="interleaved")
+    for view in streamgate.fit(scan.training).views.values():
+        assert np.corrcoef(view.amplitude, scan.truth(view.clip.times)[:, 0])[0, 1] > 0.99
+
+
+def test_a_blank_frame_does_not_disturb_the_next_coordinates(scan):
+    reference, live = streamgate.fit(scan.training), scan.live["mr0"]
+    rest = int(scan.truth(live.times[5:-5])[:, 0].argmin()) + 5
+    blanked = replace(live, frames=live.frames * (np.arange(len(live)) != rest)[:, None, None])
+    clean, spoiled = (gated(reference, "mr0", clip)[rest + 1] for clip in (live, blanked))
+    assert spoiled.coordinate == pytest.approx(clean.coordinate, abs=0.03)
