@@ -48,6 +48,19 @@ def make_grid(region: Sequence[tuple[int, int]], cells: int) -> Grid:
 
 
 @kernel
+def _short_sum(values: np.ndarray, start: int, count: int) -> np.float32:
+    """Four at a time by hand: setting up a vectorised loop costs more than so short a sum."""
+    total, at = np.float32(0), np.uint64(start)  # unsigned, so never an index from the end
+    one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)
+    while count >= 4:
+        total += values[at] + values[at + one] + values[at + two] + values[at + three]
+        at, count = at + three + one, count - 4
+    for i in range(count & 3):
+        total += values[at + np.uint64(i)]
+    return total
+
+
+@kernel
 def _bin(
     pixels: np.ndarray, slices: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray
 ) -> None:
@@ -64,13 +77,8 @@ def _bin(
                         sums[x] += np.float32(line[x])
             lines = (slices[i + 1] - slices[i]) * (rows[j + 1] - rows[j])
             for k in range(len(columns) - 1):
-                # Unsigned, so that the compiler need not allow for indices from the end.
-                at, stop = np.uint64(columns[k] - left), np.uint64(columns[k + 1] - left)
-                area, total = np.float32(lines * (stop - at)), np.float32(0)
-                while at < stop:
-                    total += sums[at]
-                    at += np.uint64(1)
-                out[cell] = total / area
+                count = columns[k + 1] - columns[k]
+                out[cell] = _short_sum(sums, columns[k] - left, count) / np.float32(lines * count)
                 cell += 1
 
 
