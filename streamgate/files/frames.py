@@ -111,7 +111,8 @@ class LazyFrames:
     def __getitem__(self, key: Any) -> np.ndarray:
         indices = self._indices[key]
         if not indices.ndim:
-            return np.require(self._frame(int(indices)), self.dtype, ["C", "W"])
+            frame = np.ascontiguousarray(self._frame(int(indices)), self.dtype)
+            return frame if frame.flags.writeable else frame.copy()
         frames = np.empty((len(indices), *self._frame_shape), self.dtype)
         for place, index in enumerate(indices.tolist()):
             frames[place] = self._frame(index)

@@ -140,8 +140,8 @@ def test_cine_loop(tmp_path, syntax):
     assert clip.spacing == pytest.approx((0.2, 0.3))
 
 
-@pytest.mark.parametrize("syntax", [None, uid.RLELossless])
-@pytest.mark.parametrize("undefined_length", [False, True])
+@pytest.mark.parametrize("syntax", [None, uid.ImplicitVRLittleEndian, uid.RLELossless])
+@pytest.mark.parametrize("undefined_length", ["", "groups", "items", "groups items frames"])
 def test_enhanced_mr(tmp_path, syntax, undefined_length):
     shared = item(
         PlaneOrientationSequence=[item(ImageOrientationPatient=[1, 0, 0, 0, 0, -1])],
@@ -156,12 +156,18 @@ def test_enhanced_mr(tmp_path, syntax, undefined_length):
         for i in range(12)
     ]
     for frame in frames:
-        frame["PlanePositionSequence"].is_undefined_length = undefined_length
+        for group in frame:
+            group.is_undefined_length = "groups" in undefined_length
+            for own in frame, *group.value:
+                own.is_undefined_length_sequence_item = "items" in undefined_length
     groups = {
         "SharedFunctionalGroupsSequence": [shared],
         "PerFrameFunctionalGroupsSequence": frames,
     }
     path = save(tmp_path / "mr", FRAMES, kind=uid.EnhancedMRImageStorage, syntax=syntax, **groups)
+    image = pydicom.dcmread(path)
+    image["PerFrameFunctionalGroupsSequence"].is_undefined_length = "frames" in undefined_length
+    image.save_as(path)
     front, back = streamgate.read(path).values()
     np.testing.assert_array_equal(front.frames, 2 * FRAMES[-2::-2] + 1)
     np.testing.assert_array_equal(back.times, [88, 90, 92, 94, 96, 98])

@@ -1,20 +1,23 @@
 """What DICOM attributes say about the place and time of a frame."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from math import isnan, nan
 from typing import Any, NamedTuple
 
 import numpy as np
-from pydicom import Dataset
-from pydicom.tag import Tag
+from pydicom import Dataset, Sequence
+from pydicom.tag import BaseTag, Tag
 
 from streamgate.errors import InputError
 
-TIME = re.compile(r"(\d\d):?(\d\d):?(\d\d(\.\d+)?)")
+TIME = re.compile(rb"(\d\d):?(\d\d):?(\d\d(\.\d+)?)")
 CENTIMETRES, TISSUE_2D = 3, 1  # codes in an ultrasound region
-FILE_TIMES = "AcquisitionDateTime", "AcquisitionTime", "ContentTime"
-FRAME_TIMES = "FrameAcquisitionDateTime", "FrameReferenceDateTime"
+FILE_TIMES = [Tag("AcquisitionDateTime"), Tag("AcquisitionTime"), Tag("ContentTime")]
+FRAME_TIMES = [Tag("FrameAcquisitionDateTime"), Tag("FrameReferenceDateTime")]
+UNDATED = set(FILE_TIMES[1:])
+
+Lookup = Callable[[BaseTag], Any]  # a tag's element as it was read, or None
 
 
 class Plane(NamedTuple):
@@ -63,13 +66,24 @@ def _ultrasound_spacing(header: Dataset) -> tuple[float, ...]:
     return spacings.pop() if len(spacings) == 1 else ()
 
 
-def time_of_day(dataset: Dataset, keywords: Iterable[str]) -> float:
+def time_of_day(element: Lookup, tags: Iterable[BaseTag]) -> float:
     """The time of day. The date is left out: it identifies, and anonymisers rewrite it."""
-    for keyword in keywords:
-        text = str(dataset.get(keyword) or "")
-        if found := TIME.match(text[8:] if "Date" in keyword else text):
+    for tag in tags:
+        text = (getattr(element(tag), "value", None) or b"").strip()
+        if found := TIME.match(text if tag in UNDATED else text[8:]):
             return int(found[1]) * 3600 + int(found[2]) * 60 + float(found[3])
     return nan
+
+
+def unparsed(element: Lookup, tags: Iterable[BaseTag]) -> tuple[Any, ...]:
+    """The bytes of these elements, as a key that is quicker to get than their values."""
+
+    def raw(value: Any) -> Any:
+        if isinstance(value, Sequence):  # one of undefined length is split on reading
+            return tuple(unparsed(item.get_item, item.keys()) for item in value)
+        return value if isinstance(value, bytes) else str(value)
+
+    return tuple(raw(getattr(element(tag), "value", None)) for tag in tags)
 
 
 def cine_offsets(header: Dataset, count: int) -> list[float]:

@@ -49,6 +49,11 @@ class Inflating:
         self._position += len(data)
         return bytes(data)
 
+    def readinto(self, buffer: memoryview) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
 
 class RawFrames:
     """Decodes frame `index` of an array of `shape` that begins at byte `start` of `stream`."""
@@ -66,12 +71,12 @@ class RawFrames:
 
     def __call__(self, index: int) -> np.ndarray:
         self.stream.seek(self.start + index * self.size)
-        data = self.stream.read(self.size)
-        if len(data) < self.size:
+        frame = np.empty(self.shape, self.dtype)
+        if self.stream.readinto(frame.reshape(-1).view("u1").data) < self.size:
             raise InputError(f"cut short: it ends before the last of its {self.count} frames")
         if index == self.count - 1:
             self.stream.read(1)  # a decompressor checks its checksum at the end
-        return grey(np.frombuffer(data, self.dtype).reshape(self.shape), self.colour)
+        return grey(frame, self.colour)
 
     def check_complete(self, gzipped: Path | None = None) -> None:
         """Refuse a cut file now. A gzip file ends with its length, which spares unpacking it."""
