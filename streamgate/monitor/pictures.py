@@ -3,12 +3,13 @@
 from typing import Any, NamedTuple
 
 from streamgate.data import Match
-from streamgate.monitor.thumbnail import data_uri
+from streamgate.monitor.thumbnail import data_uris
 from streamgate.monitor.watch import Watch, colours
 from streamgate.stream.control import Control, control_url
 from streamgate.stream.sockets import Closing
 
 MAX_MATCHES = 3  # views shown beside the current frame
+SIDE = 400  # pixels along a picture's longer side
 MAX_POINTS = 1500  # drawn in the embedding
 
 
@@ -43,7 +44,7 @@ class Pictures(Closing):
         control = self.update(status)
         frame = control.newest(view)
         result = self._watch.result(view, frame.seq)
-        uri = data_uri(frame.pixels, frame.spacing)
+        (uri,) = data_uris([frame.pixels], frame.spacing, SIDE)
         pictures = [Picture(view, uri, frame.seq, result.amplitude if result else None)]
         if result and result.matches and result.reference == self.description["id"]:
             place = {name: i for i, name in enumerate(self.description["views"])}
@@ -51,8 +52,9 @@ class Pictures(Closing):
             for other in sorted(near[:MAX_MATCHES], key=place.__getitem__):
                 match, learned = result.matches[other][0], self.description["views"][other]
                 pixels = control.frame(other, match.index, result.reference)
-                uri, amplitude = data_uri(pixels, learned["spacing"]), learned["amplitude"]
-                pictures.append(Picture(other, uri, match.seq, amplitude[match.index], match))
+                (uri,) = data_uris([pixels], learned["spacing"], SIDE)
+                amplitude = learned["amplitude"][match.index]
+                pictures.append(Picture(other, uri, match.seq, amplitude, match))
         return pictures
 
     def embedding(self, status: dict[str, Any]) -> dict[str, list[Any]]:

@@ -1,15 +1,13 @@
 """The report's matched frames: one breath of the best view, beside the other views' matches."""
 
-import base64
-import io
 from typing import NamedTuple
 
 import numpy as np
 
 from streamgate.data import Clip
-from streamgate.extras import require
 from streamgate.files.sorting import inhaling
 from streamgate.gating.reference import Reference
+from streamgate.monitor.thumbnail import data_uris
 
 STATES = {  # amplitude, and whether it is rising
     "End-exhale": (0.0, None),
@@ -20,12 +18,11 @@ STATES = {  # amplitude, and whether it is rising
     "Late exhale": (0.33, False),
 }
 MOST_VIEWS = 8
-GAMMA = 0.75  # organs are dim beside fat
 SIDE = 256  # pixels along a picture's longer side, at most
 
 
 class Picture(NamedTuple):
-    jpeg: str  # base64
+    uri: str
     frame: int
     distance: float | None  # None in the view that the others are matched to
     good: bool
@@ -54,20 +51,11 @@ def gallery(reference: Reference) -> Gallery:
 
 
 def _pictures(clip: Clip, chosen: list[tuple[int, float | None, bool]]) -> list[Picture]:
-    image = require("PIL.Image", "monitor")
+    # A video decodes quickly only forwards.
     frames = {index: np.asarray(clip.frames[index]) for index in sorted(c[0] for c in chosen)}
-    frames = {
-        i: frame[len(frame) // 2] if frame.ndim == 3 else frame for i, frame in frames.items()
-    }
-    first = frames[chosen[0][0]]
-    black, white = np.percentile(first[::2, ::2].astype(float), [0.5, 99.7])
-    extent = np.array(first.shape) * (clip.spacing or (1, 1))[-2:]
-    height, width = np.maximum(extent / extent.max() * min(SIDE, max(first.shape)), 1).round()
-    pictures = []
-    for index, distance, good in chosen:
-        grey = (frames[index].astype(np.float32) - float(black)) * float(1 / (white - black or 1))
-        picture = image.fromarray((255 * grey.clip(0, 1) ** GAMMA).astype(np.uint8))
-        picture.resize((int(width), int(height))).save(file := io.BytesIO(), "JPEG", quality=85)
-        frame = index if clip.seq is None else int(clip.seq[index])
-        pictures.append(Picture(base64.b64encode(file.getvalue()).decode(), frame, distance, good))
-    return pictures
+    side = min(SIDE, max(clip.frames.shape[-2:]))
+    uris = data_uris([frames[index] for index, *_ in chosen], clip.spacing, side)
+    return [
+        Picture(uri, index if clip.seq is None else int(clip.seq[index]), distance, good)
+        for uri, (index, distance, good) in zip(uris, chosen, strict=True)
+    ]

@@ -1,27 +1,33 @@
-"""A frame as a picture for a page."""
+"""Frames as pictures for a page."""
 
 import base64
 import io
+from collections.abc import Sequence
 
 import numpy as np
 
 from streamgate.extras import require
 
-MAX_SIDE = 400  # pixels
+GAMMA = 0.75  # organs are dim beside fat
 
 
-def data_uri(pixels: np.ndarray, spacing: tuple[float, ...] | None) -> str:
-    """A frame, or a volume's middle slice, as a JPEG in its true proportions."""
-    if pixels.ndim == 3:
-        pixels = pixels[len(pixels) // 2]
-    extent = np.multiply(pixels.shape, spacing[-2:] if spacing else 1)
-    size = np.ceil(MAX_SIDE * extent / extent.max()).astype(int)[::-1]
-    step = 1 + max(pixels.shape) // (2 * MAX_SIDE)
-    grey = np.nan_to_num(pixels[::step, ::step].astype(float), posinf=0, neginf=0)
-    black, white = np.percentile(grey, (0.5, 99.8))
-    grey = np.clip(255 * (grey - black) / (white - black or 1), 0, 255).astype(np.uint8)
-    jpeg = io.BytesIO()
-    require("PIL.Image", "monitor").fromarray(grey).resize(size.tolist()).save(
-        jpeg, "jpeg", quality=85
-    )
+def data_uris(
+    frames: Sequence[np.ndarray], spacing: tuple[float, ...] | None, side: int
+) -> list[str]:
+    """JPEGs in true proportions, `side` pixels at their longest. A volume gives its middle slice.
+
+    All take the first one's scale of grey, so that they can be compared.
+    """
+    planes = [frame[len(frame) // 2] if frame.ndim == 3 else frame for frame in frames]
+    extent = np.multiply(planes[0].shape, spacing[-2:] if spacing else 1)
+    size = np.ceil(side * extent / extent.max()).astype(int)[::-1].tolist()
+    step = 1 + max(planes[0].shape) // (2 * side)
+    greys = [np.nan_to_num(p[::step, ::step].astype(float), posinf=0, neginf=0) for p in planes]
+    black, white = np.percentile(greys[0], (0.5, 99.8))
+    return [_data_uri(np.clip((g - black) / (white - black or 1), 0, 1), size) for g in greys]
+
+
+def _data_uri(grey: np.ndarray, size: list[int]) -> str:
+    picture = require("PIL.Image", "monitor").fromarray((255 * grey**GAMMA).astype(np.uint8))
+    picture.resize(size).save(jpeg := io.BytesIO(), "jpeg", quality=85)
     return "data:image/jpeg;base64," + base64.b64encode(jpeg.getvalue()).decode()

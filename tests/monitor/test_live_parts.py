@@ -10,7 +10,7 @@ from PIL import Image
 
 from streamgate import Result, Status
 from streamgate.monitor.history import SPAN, STEP, History
-from streamgate.monitor.thumbnail import data_uri
+from streamgate.monitor.thumbnail import data_uris
 from streamgate.monitor.watch import follow
 
 
@@ -59,10 +59,10 @@ def test_it_follows_a_view_that_gates_unless_told_otherwise():
     )
 )
 def test_any_frame_becomes_a_picture(pixels):
-    assert max(decoded(data_uri(pixels, None)).size) == 400
+    assert max(decoded(*data_uris([pixels], None, 400)).size) == 400
 
 
 def test_a_picture_has_the_proportions_of_the_patient():
-    picture = decoded(data_uri(np.arange(100.0)[:, None] * np.ones(100), (1.0, 0.5)))
+    picture = decoded(*data_uris([np.arange(100.0)[:, None] * np.ones(100)], (1.0, 0.5), 400))
     assert picture.size == (200, 400)
     assert picture.getpixel((0, 0)) < 5 and picture.getpixel((0, 399)) > 250
