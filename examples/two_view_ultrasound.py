@@ -31,6 +31,7 @@ with (
     publisher.wait()
     gate.wait()
 
+    print("Training")
     # Training counts frame time, so a simulator need not wait for it. A real probe just streams.
     for count in range(TRAINING * FPS):
         grab_and_send(publisher, count / FPS)

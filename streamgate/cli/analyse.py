@@ -1,23 +1,20 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamgate.cli import learning, scan_options
+from streamgate.cli import scan_options
+from streamgate.cli.progress import progress, step
 from streamgate.errors import InputError
-from streamgate.files.analysis import known_to, write_csv
 from streamgate.files.belt import Belt
 from streamgate.files.detect import is_recording
-from streamgate.files.findings import Findings
 from streamgate.files.outputs import check_free, drafting
 from streamgate.files.read import scan_name
-from streamgate.files.runs import Run
 from streamgate.files.series import log
-from streamgate.files.traces import collect
-from streamgate.gating.gate import MAX_LATENCY
-from streamgate.gating.reference import Reference
 from streamgate.gating.rules import AmplitudeWindow
-from streamgate.monitor import report
+
+if TYPE_CHECKING:
+    from streamgate.files.findings import Findings
 
 
 def command(
@@ -25,7 +22,7 @@ def command(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FOLDER", show_default="SCAN-analysis")
     ] = None,
-    overwrite: learning.Overwrite = False,
+    overwrite: scan_options.Overwrite = False,
     belt: Annotated[
         Path | None, typer.Option(metavar="CSV", help="A belt or navigator trace to compare with.")
     ] = None,
@@ -39,7 +36,7 @@ def command(
     latency: Annotated[
         float | None,
         typer.Option(
-            metavar="SECONDS", min=0, max=MAX_LATENCY, help="From a frame to the gate's effect."
+            metavar="SECONDS", help="From a frame to the gate's effect.", show_default="0"
         ),
     ] = None,
     window: Annotated[
@@ -51,10 +48,10 @@ def command(
     reference: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Use a saved reference, and learn nothing.")
     ] = None,
-    training: learning.Training = None,
-    method: learning.Method = None,
-    roi: learning.Roi = None,
-    views: learning.Views = None,
+    training: scan_options.Training = None,
+    method: scan_options.Method = None,
+    roi: scan_options.Roi = None,
+    views: scan_options.Views = None,
     inhale: scan_options.Inhale = None,
     fps: scan_options.Fps = None,
     timestamps: scan_options.Timestamps = None,
@@ -65,7 +62,6 @@ def command(
     table, page = folder / "results.csv", folder / "report.html"
     inputs = [*scans, *(timestamps or ()), *([belt] if belt else ())]
     check_free(table, page, overwrite=overwrite, inputs=inputs)
-    report.check_installed()
     rule, learned_with = _rule(window), (training, method, roi)
     if reference and any(option is not None for option in (*learned_with, inhale)):
         raise InputError("--training, --method, --roi and --inhale cannot change a --reference")
@@ -73,30 +69,45 @@ def command(
         raise InputError("--belt-column and --belt-start need --belt")
     signal = Belt.read(belt, belt_column) if belt else None
     settings = latency, window, reference, *learned_with, views, inhale, fps, timestamps or None
-    with learning.progress() as track:
+    # These bring numba, which --help and a wrong option need not wait for.
+    from streamgate.cli.compiling import compile_notice
+    from streamgate.cli.learning import learn
+    from streamgate.files.analysis import Run, known_to
+    from streamgate.files.findings import Findings
+    from streamgate.files.results_csv import write_csv
+    from streamgate.files.traces import collect
+    from streamgate.gating.gate import MAX_LATENCY
+    from streamgate.gating.reference import Reference
+    from streamgate.monitor import report
+
+    if latency and not 0 < latency <= MAX_LATENCY:
+        raise InputError(f"--latency is in seconds, from 0 to {MAX_LATENCY:g}, not {latency:g}")
+    report.check_installed()
+    with progress() as track, compile_notice():
         run = None
-        with learning.step(track, "Opening"):
-            if len(scans) == 1 and is_recording(scans[0]):
-                if all(setting in (None, []) for setting in settings):
+        if len(scans) == 1 and is_recording(scans[0]):
+            if all(setting in (None, []) for setting in settings):
+                with step(track, "Opening the run"):
                     run = Run.of_recording(scans[0])
-                if run is None:
-                    log.warning("gating the recorded frames afresh, not as a live run did")
-            if run is None or signal:
-                clips = scan_options.load_scans(scans, inhale, fps, timestamps, tick)
-                clips = learning.choose(clips, views)
-                signal = signal and signal.aligned(clips.values(), belt_start)
+            if run is None:
+                log.warning("gating the recorded frames afresh, not as a live run did")
+        if run is None or signal:
+            clips = scan_options.load_scans(scans, inhale, fps, timestamps, tick, track)
+            clips = scan_options.choose(clips, views)
+            signal = signal and signal.aligned(clips.values(), belt_start)
         if run is None:
             if reference:
                 clips = known_to(learned := Reference.load(reference), clips)
             else:
-                learned, clips = learning.learn(clips, *learned_with, track)
+                learned, clips = learn(clips, *learned_with, track)
             run = Run.of_scan(learned, clips, latency or 0.0, rule)
         with (
             drafting(table, overwrite=overwrite) as table_draft,
             drafting(page, overwrite=overwrite) as page_draft,
             table_draft.open("w", newline="", encoding="utf-8") as file,
         ):
-            traces = collect(write_csv(file, track(run.results, "Gating", run.count), run.views))
+            results = write_csv(file, track(run.results, "Gating", run.count), run.views)
+            traces = collect(results, run.views)
             findings = Findings(run.reference, traces, run.rule, run.latency, signal)
             title = ", ".join(map(scan_name, scans[:3])) + (", ..." if len(scans) > 3 else "")
             page_draft.write_text(report.render(findings, title), "utf-8")
@@ -112,7 +123,7 @@ def _rule(window: str | None) -> AmplitudeWindow:
     return AmplitudeWindow(*edges)
 
 
-def _summarise(findings: Findings) -> None:
+def _summarise(findings: "Findings") -> None:
     for view, figures in findings.figures.items():
         if len(findings.figures) > 4:
             brief = (f"{name.lower()} {value}" for name, (value, _) in figures.items())

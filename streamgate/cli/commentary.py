@@ -47,8 +47,9 @@ def _printable(text: str) -> str:
 def status_lines(status: dict[str, Any], configured: Iterable[str]) -> Iterator[Line]:
     for url, state in status["sources"].items():
         if state == "connected" and not status["views"]:
-            state = "connected, waiting for frames"
-        yield url, state.partition(",")[0], state
+            yield url, "no frames", "connected, waiting for frames"
+        else:
+            yield url, state.partition(",")[0], state
     for name, view in status["views"].items():
         text = f"{view['state']} ({view['detail']})" if view["detail"] else view["state"]
         if view["state"] == Status.OK and view["fps"]:

@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from streamgate.cli import learning, scan_options
+from streamgate.cli import scan_options
+from streamgate.cli.progress import progress, step
 from streamgate.files.outputs import check_free, drafting
 from streamgate.files.read import scan_name
 
@@ -14,11 +15,11 @@ def command(
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", show_default="SCAN-reference.npz"),
     ] = None,
-    overwrite: learning.Overwrite = False,
-    training: learning.Training = None,
-    method: learning.Method = None,
-    roi: learning.Roi = None,
-    views: learning.Views = None,
+    overwrite: scan_options.Overwrite = False,
+    training: scan_options.Training = None,
+    method: scan_options.Method = None,
+    roi: scan_options.Roi = None,
+    views: scan_options.Views = None,
     inhale: scan_options.Inhale = None,
     fps: scan_options.Fps = None,
     timestamps: scan_options.Timestamps = None,
@@ -27,11 +28,14 @@ def command(
     """Learn a reference from a scan and save it, for `run` or `analyse` to use."""
     output = output or Path(f"{scan_name(scans[0])}-reference.npz")
     check_free(output, overwrite=overwrite, inputs=scans)
-    with learning.progress() as track:
-        with learning.step(track, "Opening"):
-            clips = scan_options.load_scans(scans, inhale, fps, timestamps, tick)
-        reference, _ = learning.learn(learning.choose(clips, views), training, method, roi, track)
-        with learning.step(track, "Saving"), drafting(output, overwrite=overwrite) as draft:
+    # These bring numba, which --help and a wrong option need not wait for.
+    from streamgate.cli.compiling import compile_notice
+    from streamgate.cli.learning import learn
+
+    with progress() as track, compile_notice():
+        clips = scan_options.load_scans(scans, inhale, fps, timestamps, tick, track)
+        reference, _ = learn(scan_options.choose(clips, views), training, method, roi, track)
+        with step(track, "Saving"), drafting(output, overwrite=overwrite) as draft:
             reference.save(draft)
     for name, view in reference.views.items():
         typer.echo(

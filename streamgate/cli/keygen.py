@@ -11,7 +11,11 @@ from streamgate.stream.keys import make_keys
 def command(
     names: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="NAME", help="One for each program, such as keys/service."),
+        typer.Argument(
+            metavar="NAME",
+            help="One for each program.",
+            show_default="keys/scanner keys/service keys/client",
+        ),
     ] = None,
 ) -> None:
     """Make CURVE keys: NAME.key to hand out, and NAME.key_secret to keep."""

@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -13,7 +14,19 @@ COMMANDS = (
 )
 
 
-def about() -> None:
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"streamgate {version('streamgate')}")
+        raise typer.Exit
+
+
+def about(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
     """Real-time respiratory gating from ultrasound and MR images alone."""
 
 

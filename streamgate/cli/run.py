@@ -3,7 +3,6 @@
 import gc
 import os
 import sys
-import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +11,7 @@ import typer
 from streamgate.cli.commentary import commentary, status_lines
 from streamgate.cli.service_options import Frames, configure, on_interrupt
 from streamgate.errors import InputError
+from streamgate.files.recorder import Recorder, check_recordable
 from streamgate.stream import wire
 from streamgate.stream.config import Config
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from streamgate.stream.service import Service
     from streamgate.stream.sink import Outlet
 
-SLOW_START = 3.0  # seconds
 SWITCH_INTERVAL = 1e-4  # seconds for which another thread can keep a frame from Python's lock
 
 
@@ -41,7 +40,9 @@ def command(
     ] = None,
     latency: Annotated[
         float | None,
-        typer.Option(metavar="SECONDS", help="From acquisition to the gate's effect."),
+        typer.Option(
+            metavar="SECONDS", help="From acquisition to the gate's effect.", show_default="0"
+        ),
     ] = None,
     record: Annotated[
         Path | None, typer.Option(metavar="FILE.mcap", help="Record the whole run.")
@@ -72,18 +73,16 @@ def command(
         igtl_output=igtl_output,
     )
     on_interrupt(lambda: os._exit(0))  # nothing needs closing yet, and compiling can take a while
-    from streamgate.stream.service import Service  # brings numba, which --help need not wait for
+    if config.record:
+        check_recordable(config.record)
+    print("Starting...", file=sys.stderr)
+    # These bring numba, which --help and a wrong option need not wait for.
+    from streamgate.cli.compiling import compile_notice
+    from streamgate.stream.service import Service
 
-    slow = threading.Timer(
-        SLOW_START,
-        print,
-        ["Starting; the first start after installing compiles for a while"],
-        {"flush": True},
-    )
-    slow.daemon = True
-    slow.start()
-    with Service(config) as service:
-        slow.cancel()
+    with compile_notice():
+        service = Service(config)
+    with service:
         on_interrupt(service.stop)
         outlets = _attach_outputs(service, config)
         sys.setswitchinterval(SWITCH_INTERVAL)
@@ -105,7 +104,5 @@ def _attach_outputs(service: "Service", config: Config) -> list["Outlet"]:
 
         outlets.append(service.attach(IgtlOutput(config.igtl_output, config.igtl_peers)))
     if config.record:
-        from streamgate.files.recorder import Recorder
-
         outlets.append(service.attach(Recorder(config.record, config, gated=True)))
     return outlets

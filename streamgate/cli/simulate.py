@@ -1,18 +1,16 @@
 """`streamgate simulate`."""
 
 import math
-import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from streamgate.cli import keys
+from streamgate.cli import keys, publishing
 from streamgate.errors import InputError
+from streamgate.files.belt import Belt
 from streamgate.stream import wire
-from streamgate.stream.publisher import Publisher
-from streamgate.stream.replay import check_speed, replay
+from streamgate.stream.replay import check_speed
 
 
 def command(
@@ -22,7 +20,7 @@ def command(
     ] = "simultaneous",
     turn: Annotated[float, typer.Option(min=1, help="Seconds for each sequential view.")] = 45.0,
     seconds: Annotated[float, typer.Option(help="When to stop.")] = 3600.0,
-    speed: Annotated[float, typer.Option(help="2 is twice real time.")] = 1.0,
+    speed: publishing.Speed = 1.0,
     size: Annotated[int, typer.Option(max=2048, help="Pixels along a frame's side.")] = 192,
     fps: Annotated[
         float | None, typer.Option(help="For each view.", show_default="mr 8, us 20, vol 4")
@@ -40,13 +38,12 @@ def command(
         Path | None,
         typer.Option(metavar="CSV", help="Breathe as recorded: times, and mm rising on inhaling."),
     ] = None,
-    frames: Annotated[str, typer.Option(metavar="URL", help="Where to publish.")] = wire.FRAMES_URL,
+    frames: publishing.Url = wire.FRAMES_URL,
     key: keys.Key = None,
     allow: keys.Allow = None,
     insecure: keys.Insecure = False,
 ) -> None:
     """Publish a simulated person's scan as a live stream, for `streamgate run`."""
-    from streamgate.files.belt import Belt
     from streamgate_sim import acquire  # brings numba, which --help need not wait for
     from streamgate_sim.streaming import stream
 
@@ -69,11 +66,4 @@ def command(
         trace=belt and (belt.times, belt.values),
     )
     clips = stream(scan, 0.0, seconds)
-    publisher = Publisher(frames, lossless=True, key=key, allow=allow or (), insecure=insecure)
-    with suppress(KeyboardInterrupt), publisher:
-        if not publisher.wait(0.5):
-            print(f"Waiting for streamgate run --frames {publisher.url}", file=sys.stderr)
-            publisher.wait()
-        print(f"Simulating {', '.join(clips)} on {publisher.url}", file=sys.stderr)
-        sent = sum(1 for _ in replay(clips, publisher, speed=speed))
-        print(f"Sent {sent} frames", file=sys.stderr)
+    publishing.publish(clips, frames, speed, key=key, allow=allow, insecure=insecure)

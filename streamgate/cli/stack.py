@@ -5,11 +5,10 @@ from typing import Annotated
 
 import typer
 
-from streamgate.cli import learning, scan_options
+from streamgate.cli import scan_options
+from streamgate.cli.progress import progress
 from streamgate.data import Clip
 from streamgate.errors import InputError
-from streamgate.files import sorting, volumes
-from streamgate.files.levelling import levelled, usable
 from streamgate.files.outputs import check_free, drafting
 from streamgate.files.read import scan_name
 from streamgate.files.slab import Slab, find_slab
@@ -22,7 +21,7 @@ def command(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", show_default="SCAN-4d.nii")
     ] = None,
-    overwrite: learning.Overwrite = False,
+    overwrite: scan_options.Overwrite = False,
     bins: Annotated[
         int | None,
         typer.Option(help="Breathing bins, half of them inhaling.", show_default=str(USUAL_BINS)),
@@ -41,9 +40,9 @@ def command(
             metavar="SLICES,ROWS,COLUMNS", help="Spacing in mm, for files that hold no geometry."
         ),
     ] = None,
-    method: learning.Method = None,
-    roi: learning.Roi = None,
-    views: learning.Views = None,
+    method: scan_options.Method = None,
+    roi: scan_options.Roi = None,
+    views: scan_options.Views = None,
     inhale: scan_options.Inhale = None,
     fps: scan_options.Fps = None,
     timestamps: scan_options.Timestamps = None,
@@ -56,19 +55,24 @@ def command(
         raise InputError(f"the output's name must end in .nii or .nii.gz, and {output} does not")
     if guide is not None and bins is not None:
         raise InputError("give --bins or --slice, not both")
-    sorting.check_bins(bins := USUAL_BINS if bins is None else bins)
     size = None if voxel is None else scan_options.numbers("--voxel", voxel, "5,1.8,1.8")
     sources = output.with_name(f"{stem}.csv")
     check_free(output, sources, overwrite=overwrite, inputs=[*scans, *(timestamps or ())])
-    with learning.progress() as track:
-        with learning.step(track, "Opening"):
-            found = scan_options.load_scans(scans, inhale, fps, timestamps, tick)
-        clips = learning.choose(found, views)
+    # These bring numba, which --help and a wrong option need not wait for.
+    from streamgate.cli.compiling import compile_notice
+    from streamgate.cli.learning import learn
+    from streamgate.files import sorting, volumes
+    from streamgate.files.levelling import levelled, usable
+
+    sorting.check_bins(bins := USUAL_BINS if bins is None else bins)
+    with progress() as track, compile_notice():
+        found = scan_options.load_scans(scans, inhale, fps, timestamps, tick, track)
+        clips = scan_options.choose(found, views)
         if guide is not None and guide not in found:
             raise InputError(f"--slice is one of {list(found)}, not {guide!r}")
         slab = _slab(clips, size, guide)
         clips |= {guide: found[guide]} if guide else {}
-        reference, clips = learning.learn(clips, math.inf, method, roi, track)
+        reference, clips = learn(clips, math.inf, method, roi, track)
         if not any(usable(reference, name) for name in slab.slices):
             raise InputError("no slice can be sorted, for the reasons above")
         reference = levelled(reference, slab.slices, slab.gap)
@@ -82,7 +86,8 @@ def command(
         ):
             volumes.write_nifti(image, clips, slab, order, track)
             volumes.write_sources(table, clips, slab, order)
-    _report_gaps(order, slab)
+    for note in order.gaps(slab.slices):
+        typer.echo(note)
     typer.echo(f"Wrote {len(order.labels)} volumes of {len(slab.slices)} slices to {output}")
     typer.echo(f"The frame behind each slice is listed in {sources}")
 
@@ -95,20 +100,3 @@ def _slab(clips: dict[str, Clip], voxel: list[float] | None, guide: str | None) 
             raise
     # A navigator slice guides the stack without being part of it.
     return find_slab({view: clip for view, clip in clips.items() if view != guide}, voxel)
-
-
-def _report_gaps(order: sorting.Sorting, slab: Slab) -> None:
-    empty = order.frames == sorting.EMPTY
-    for place, name in enumerate(slab.slices):
-        if empty[:, place].all():
-            typer.echo(f"Slice {place} ({name}) could not be sorted, and is blank throughout")
-    missed = ~order.good & ~empty.all(axis=0)
-    if order.interval is None:
-        for volume in missed.any(axis=1).nonzero()[0]:
-            names = ", ".join(slab.slices[place] for place in missed[volume].nonzero()[0])
-            typer.echo(f"Bin {volume} ({order.labels[volume]}) is unfilled, so blank, in: {names}")
-    elif missed.any():
-        typer.echo(
-            f"{missed.any(axis=1).sum()} volumes hold a slice that never showed their breathing "
-            f"state and gives its nearest frame ({missed.mean():.1%} of all slices)"
-        )

@@ -1,31 +1,18 @@
-"""Gate the frames of a scan as if they came live, and write down the results."""
+"""What `analyse` goes through: a scan gated as if it came live, or a recorded run gated again."""
 
-import csv
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from operator import attrgetter
-from typing import TextIO
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
 from streamgate.data import Clip, Result
 from streamgate.errors import InputError
-from streamgate.files.outputs import as_text
 from streamgate.files.series import log
 from streamgate.gating.gate import Gate
 from streamgate.gating.reference import Reference
 from streamgate.gating.rules import AmplitudeWindow, Rule
-
-NUMBERS = (
-    "amplitude",
-    "predicted",
-    "phase",
-    "rate",
-    "direction",
-    "displacement",
-    "age",
-    "valid_for",
-)
 
 
 def known_to(reference: Reference, clips: Mapping[str, Clip]) -> dict[str, Clip]:
@@ -65,21 +52,52 @@ def gate_clips(
             yield result
 
 
-def write_csv(file: TextIO, results: Iterable[Result], views: Sequence[str]) -> Iterator[Result]:
-    """Pass `results` on, writing a row for each, with its best match in each of `views`."""
-    views = views if len(views) > 1 else ()
-    writer, numbers = csv.writer(file), attrgetter(*NUMBERS)
-    writer.writerow(
-        [
-            *("view", "frame", "time", "open", "status", *NUMBERS, "x", "y", "reference", "detail"),
-            *(f"{what}:{view}" for view in views for what in ("match", "distance")),
-        ]
-    )
-    for r in results:
-        row = [as_text(r.view), r.seq, r.time, int(r.open), r.status, *numbers(r)]
-        row += [*(r.coordinate or (None, None)), r.reference, as_text(r.detail)]
-        for view in views:
-            found = r.matches.get(view) if r.matches else None
-            row += (found[0].seq, round(found[0].distance, 4)) if found else (None, None)
-        writer.writerow(row)
-        yield r
+@dataclass
+class Run:
+    count: int  # of results
+    views: list[str]  # that can be matched to
+    latency: float
+    rule: Rule | None  # None where it changed on the way
+    results: Iterator[Result] = field(init=False)
+    reference: Reference = field(init=False)  # the last, once `results` has been gone through
+
+    @classmethod
+    def of_scan(
+        cls, reference: Reference, clips: Mapping[str, Clip], latency: float, rule: Rule
+    ) -> "Run":
+        clips = {view: clip for view, clip in clips.items() if view in reference.views}
+        run = cls(sum(map(len, clips.values())), list(reference.views), latency, rule)
+        run.reference = reference
+        run.results = gate_clips(reference, clips, latency=latency, rule=rule)
+        return run
+
+    @classmethod
+    def of_recording(cls, path: Path) -> "Run | None":
+        """None where the recording holds only frames, or ended before anything was learned."""
+        from streamgate.files.recording import entries, settings_of
+        from streamgate.files.rerun import rerun
+
+        views: dict[str, None] = {}
+        count, settings, steady = 0, {}, True
+        for kind, message, _ in entries(path):
+            count += kind == "result"
+            if kind == "config" and message["gated"]:
+                settings = message
+            elif kind == "reference":
+                views |= dict.fromkeys(message.get("views", ()))
+            elif kind == "event" and message["kind"] == "rule":
+                steady = False
+        if not (settings and views):
+            return None
+        config = settings_of(settings)
+        run = cls(count, list(views), config.latency, config.rule if steady else None)
+
+        def results() -> Iterator[Result]:
+            for item in rerun(path):
+                if isinstance(item, Reference):
+                    run.reference = item
+                else:
+                    yield item
+
+        run.results = results()
+        return run

@@ -51,7 +51,7 @@ def is_recording(path: Path) -> bool:
 
 
 def _recorded(path: Path) -> list[Series]:
-    from streamgate.files.recording import read_clips
+    from streamgate.files.formats.recorded import read_clips
 
     return [Series.of_clip(view, clip) for view, clip in read_clips(path).items()]
 

@@ -10,6 +10,7 @@ from streamgate.files.belt import LONGEST_DELAY, Belt
 from streamgate.files.traces import Trace
 from streamgate.gating.reference import Reference
 from streamgate.gating.rules import Rule
+from streamgate.status import Status
 
 FEW_BREATHS, FEW_SECONDS = 4, 15.0  # of training; below either, a typical breath is hardly known
 Figures = dict[str, tuple[str, str]]  # name: (value, remark)
@@ -73,6 +74,7 @@ class Findings:
                 f"{view}: {status} in {count} of {len(trace.time)} frames"
                 + (f": {why}" if why else "")
                 for status, count in trace.faults
+                if status != Status.TRAINING  # every live run starts so
                 for why in [trace.details[status]]
             ]
         short = [

@@ -18,6 +18,12 @@ PROFILE, VERSION = "streamgate", 1
 PIECE_BYTES = 2**20  # of a reference in one message; copying more at once would delay the gate
 
 
+def check_recordable(path: Path) -> None:
+    extras.require("mcap", "record")
+    if path.exists():
+        raise InputError(f"{path} already exists, and a recording never replaces it")
+
+
 class Recorder(Sink):
     """`gated` says that all that the session saw will be recorded, so that it can be run again.
 
@@ -27,18 +33,19 @@ class Recorder(Sink):
     name = "recording"
 
     def __init__(self, path: Path, config: Config, *, gated: bool) -> None:
-        mcap = extras.require("mcap.writer", "record")
-        try:
-            self._file = path.open("xb")
-        except FileExistsError:
-            raise InputError(f"{path} already exists, and a recording never replaces it") from None
-        self._writer = mcap.Writer(self._file, use_chunking=False, enable_crcs=False)
+        check_recordable(path)
+        import mcap.writer
+
+        self._file = path.open("xb")
+        self._writer = mcap.writer.Writer(self._file, use_chunking=False, enable_crcs=False)
         self._writer.start(PROFILE, "streamgate")
         self._channels: dict[str, int] = {}
         self._reference: Reference | None = None
         self._gate: object = None
         self._started = time.monotonic_ns()
         settings = {key: v for key, v in to_table(config).items() if key != "security"}
+        for table, source in zip(settings["source"], config.sources, strict=True):
+            table["url"] = source.shown
         self._write("config", {"format": VERSION, "gated": gated, "config": settings})
 
     def _put(self, topic: str, message: bytes) -> None:

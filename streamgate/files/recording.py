@@ -1,24 +1,21 @@
 """Read a recording, also one that was cut short."""
 
-import logging
 import struct
 from collections.abc import Iterator
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
-import numpy as np
 
 from streamgate import extras
-from streamgate.data import Clip, Frame
+from streamgate.data import Frame
 from streamgate.errors import InputError
-from streamgate.files.frames import LazyFrames, blaming
+from streamgate.files.frames import blaming
 from streamgate.files.recorder import PROFILE, VERSION
+from streamgate.files.series import log
 from streamgate.stream import wire
-
-log = logging.getLogger("streamgate.files")
+from streamgate.stream.config import Config, load_config
 
 
 class Entry(NamedTuple):
@@ -73,71 +70,6 @@ def frame_of(message: dict[str, Any]) -> Frame:
     return frame
 
 
-def was_gated(path: str | PathLike[str]) -> bool:
-    """Whether it comes from `run --record`, so that `rerun` can give that run's results."""
-    return next((entry.message["gated"] for entry in entries(path)), False)
-
-
-def read_clips(path: str | PathLike[str]) -> dict[str, Clip]:
-    """Every recorded frame, skipped ones too. Pixels stay in the file until they are indexed.
-
-    A view whose shape changed, or whose time started again, continues as "view (2)". A lone frame
-    that does not fit in with its view is left out, with a warning.
-    """
-    path = Path(path)
-    runs: dict[str, list[_Run]] = {}
-    for kind, message, end in entries(path):
-        if kind == "frame":
-            with blaming(path):
-                frame = frame_of(message)
-            own = runs.setdefault(frame.view, [])
-            # After a lone misfit, the run before it goes on.
-            recent = own[-2:] if own and len(own[-1].times) == 1 else own[-1:]
-            if (run := next((run for run in recent if run.fits(frame)), None)) is None:
-                run = _Run(frame)
-            else:
-                own.remove(run)
-            own.append(run.add(frame, end - frame.pixels.nbytes))
-        elif kind == "loss":
-            log.warning("%s: the disk was too slow for %d frames", path, message["frames"])
-    if not runs:
-        raise InputError(f"{path}: the recording holds no frames")
-    clips = {}
-    for view, own in runs.items():
-        kept = [run for run in own if len(run.times) > 1] or own[:1]
-        if misfits := len(own) - len(kept):
-            log.warning(
-                "%s: skipped %d frames of %r with a wrong shape or time", path, misfits, view
-            )
-        for number, run in enumerate(kept, 1):
-            clips[view if number == 1 else f"{view:.118} ({number})"] = run.clip(path)
-    return clips
-
-
-class _Run:
-    """Frames of one view that make one clip."""
-
-    def __init__(self, first: Frame) -> None:
-        self._layout = first.pixels.shape, first.pixels.dtype
-        self._geometry = first.spacing, first.inhale, first.clock, first.affine
-        self.times: list[float] = []
-        self._seq: list[int] = []
-        self._offsets: list[int] = []
-
-    def fits(self, frame: Frame) -> bool:
-        same_layout = (frame.pixels.shape, frame.pixels.dtype) == self._layout
-        return same_layout and frame.time > self.times[-1]
-
-    def add(self, frame: Frame, offset: int) -> "_Run":
-        self.times.append(frame.time)
-        self._seq.append(frame.seq)
-        self._offsets.append(offset)
-        return self
-
-    def clip(self, path: Path) -> Clip:
-        frames = LazyFrames(path, len(self.times), partial(self._pixels, path))
-        return Clip(frames, np.array(self.times), *self._geometry, np.array(self._seq))
-
-    def _pixels(self, path: Path, index: int) -> np.ndarray:
-        shape, dtype = self._layout
-        return np.fromfile(path, dtype, np.prod(shape), offset=self._offsets[index]).reshape(shape)
+def settings_of(message: dict[str, Any]) -> Config:
+    """From the config message, but for its sources, whose URLs are no longer whole."""
+    return load_config(**message["config"] | {"source": None})

@@ -5,10 +5,10 @@ from os import PathLike
 
 from streamgate.data import Result
 from streamgate.errors import InputError
-from streamgate.files.recording import entries, frame_of, log, was_gated
+from streamgate.files.recording import entries, frame_of, settings_of
+from streamgate.files.series import log
 from streamgate.gating.changes import unpack_changes
 from streamgate.gating.reference import Reference
-from streamgate.stream.config import load_config
 
 
 def rerun(path: str | PathLike[str]) -> Iterator[Result | Reference]:
@@ -17,10 +17,10 @@ def rerun(path: str | PathLike[str]) -> Iterator[Result | Reference]:
     Each reference is yielded when it takes over. Skipped frames have no result, and the result of
     a message that could not be read has None for its `time`, `age` and `seq`.
     """
-    if not was_gated(path):
-        raise InputError(f"{path} holds no run to repeat; streamgate run --record writes one")
     messages = entries(path)
-    session = load_config(**next(messages).message["config"]).session()
+    if not ((first := next(messages, None)) and first.message["gated"]):
+        raise InputError(f"{path} holds no run to repeat; streamgate run --record writes one")
+    session = settings_of(first.message).session()
     pieces = []
     for kind, message, _ in messages:
         if kind == "frame":

@@ -27,7 +27,7 @@ def find_slab(clips: Mapping[str, Clip], voxel: Sequence[float] | None = None) -
     """From each view's affine, or else in the given order with `voxel` mm between them."""
     names, shapes = list(clips), {clip.frames.shape[1:] for clip in clips.values()}
     if len(names) < 2:
-        raise InputError(f"a stack needs at least two slices, and the only view is {names}")
+        raise InputError(f"a stack needs at least two slices, and the scan has only {names[0]!r}")
     if len(shapes) > 1 or len(shape := shapes.pop()) != 2:
         raise InputError(f"the views {names} are not 2D slices of one size; {CHOOSE}")
     if voxel is not None:

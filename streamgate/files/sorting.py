@@ -1,6 +1,6 @@
 """Choose, for each volume of a 4D stack, a frame of each slice."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -22,6 +22,23 @@ class Sorting:
     frames: np.ndarray  # (volumes, slices) indices into each slice's training clip, or EMPTY
     good: np.ndarray  # (volumes, slices) False where the slice never showed the volume's state
     interval: float | None = None  # seconds between volumes, where they follow in time
+
+    def gaps(self, slices: Sequence[str]) -> Iterator[str]:
+        """In words, where a slice is blank or a poor match."""
+        empty = self.frames == EMPTY
+        for place, name in enumerate(slices):
+            if empty[:, place].all():
+                yield f"Slice {place} ({name}) could not be sorted, and is blank throughout"
+        missed = ~self.good & ~empty.all(axis=0)
+        if self.interval is None:
+            for volume in missed.any(axis=1).nonzero()[0]:
+                names = ", ".join(slices[place] for place in missed[volume].nonzero()[0])
+                yield f"Bin {volume} ({self.labels[volume]}) is unfilled, so blank, in: {names}"
+        elif missed.any():
+            yield (
+                f"{missed.any(axis=1).sum()} volumes hold a slice that never showed their "
+                f"breathing state and gives its nearest frame ({missed.mean():.1%} of all slices)"
+            )
 
 
 def by_matches(reference: Reference, slices: Sequence[str], guide: str) -> Sorting:

@@ -64,8 +64,9 @@ def _spread(values: np.ndarray) -> float | None:
     return float(np.ptp(np.percentile(values, SPREAD))) if len(values) else None
 
 
-def collect(results: Iterable[Result]) -> dict[str, Trace]:
-    rows: dict[str, array] = defaultdict(lambda: array("d"))
+def collect(results: Iterable[Result], order: Iterable[str] = ()) -> dict[str, Trace]:
+    """A trace for each view that has results: first those in `order`, then others as they come."""
+    rows: dict[str, array] = defaultdict(lambda: array("d"), {view: array("d") for view in order})
     details: dict[str, dict[Status, str]] = defaultdict(dict)
     number = {status: index for index, status in enumerate(STATUSES)}
     for r in results:

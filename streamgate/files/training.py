@@ -20,10 +20,6 @@ USUAL_SECONDS = 60.0  # but a fast camera needs this long to see enough breaths
 Track = Callable[[Iterable[Any], str, int], Iterable[Any]]  # (items, what is being done, how many)
 
 
-def untracked(items: Iterable[Any], doing: str, count: int) -> Iterable[Any]:
-    return items
-
-
 def training_length(clip: Clip, seconds: float | None) -> int:
     if seconds is not None and not seconds > 0:
         raise InputError(f"--training must be a positive number of seconds, not {seconds}")
@@ -33,7 +29,7 @@ def training_length(clip: Clip, seconds: float | None) -> int:
 
 
 def split(
-    clips: Mapping[str, Clip], seconds: float | None = None, track: Track = untracked
+    clips: Mapping[str, Clip], seconds: float | None, track: Track
 ) -> tuple[dict[str, Clip], dict[str, Clip]]:
     """(the start of each view to train on, the whole of each view), sharing decoded frames.
 

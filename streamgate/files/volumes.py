@@ -12,12 +12,12 @@ from streamgate.extras import require
 from streamgate.files.outputs import as_text
 from streamgate.files.slab import Slab
 from streamgate.files.sorting import EMPTY, Sorting
-from streamgate.files.training import Track, untracked
+from streamgate.files.training import Track
 from streamgate.geometry import FLIP_RAS
 
 
 def write_nifti(
-    path: Path, clips: Mapping[str, Clip], slab: Slab, sorting: Sorting, track: Track = untracked
+    path: Path, clips: Mapping[str, Clip], slab: Slab, sorting: Sorting, track: Track
 ) -> None:
     """The axes are (column, row, slice, volume). A slice without a frame is zero."""
     nibabel = require("nibabel", "files")

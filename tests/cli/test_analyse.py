@@ -116,7 +116,7 @@ def test_each_frame_is_decoded_once():
 
     lazy = replace(clip, frames=LazyFrames(Path("scan"), len(clip), decode))
     decoded.clear()
-    training, whole = split({"a": lazy}, 10)
+    training, whole = split({"a": lazy}, 10, lambda items, *_: items)
     np.testing.assert_array_equal(training["a"].frames, clip.frames[:80])
     np.testing.assert_array_equal(whole["a"].frames, clip.frames)
     assert decoded == list(range(len(clip)))

@@ -20,8 +20,8 @@ from live import (
 )
 
 import streamgate
+from streamgate.files.formats.recorded import read_clips
 from streamgate.files.read import read_scans
-from streamgate.files.recording import read_clips
 from streamgate.stream.replay import replay
 
 
@@ -58,6 +58,26 @@ def test_a_wrong_option_is_named(option, value, cause):
     frames = () if option == "--frames" else ("--frames", free_url())
     code, output = finished("run", "--results", free_url(), *frames, option, value)
     assert code == 1 and cause in output and "Traceback" not in output
+
+
+@pytest.mark.parametrize("name", ["run", "record", "probe"])
+def test_a_cameras_password_is_neither_shown_nor_recorded(name, tmp_path):
+    address, path = free_url().removeprefix("tcp://"), tmp_path / "run.mcap"
+    url = f"http://doctor:hunter2@{address}/video?token=hunter2"
+    options = {
+        "run": ("--results", free_url(), "--frames", url, "--record", path),
+        "record": (path, "--frames", url),
+        "probe": (url,),
+    }
+    with command(name, *options[name]) as child:
+        output = ""
+        while f"http://{address}/video: waiting" not in output:
+            output += next(child.stdout)
+        child.send_signal(signal.SIGINT)
+        output += child.communicate(timeout=PATIENCE)[0]
+    assert "hunter2" not in output
+    if name != "probe":
+        assert address.encode() in path.read_bytes() and b"hunter2" not in path.read_bytes()
 
 
 def test_the_control_command(tmp_path):

@@ -27,8 +27,9 @@ from mcap.reader import make_reader
 import streamgate
 from streamgate import InputError, Reference
 from streamgate.data import Frame
+from streamgate.files.formats.recorded import read_clips
 from streamgate.files.recorder import Recorder
-from streamgate.files.recording import entries, read_clips
+from streamgate.files.recording import entries
 from streamgate.files.rerun import rerun
 from streamgate.stream import wire
 from streamgate.stream.config import load_config
