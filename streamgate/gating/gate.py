@@ -78,6 +78,7 @@ class Gate:
                 self._pool.rescale(view.amplitude)
             self._watches[name] = old.get(name) or Watch(reference, name)
             self._watches[name].swap(reference)
+            self._vote.heard.setdefault(name, float(view.clip.times[-1]))
         self._reference, self._id = reference, reference.id
         self._apply(self._rule)
 
@@ -130,7 +131,7 @@ class Gate:
     ) -> Result:
         """Judge one frame. A bad one gives a status and a closed gate, never an exception.
 
-        `now` is one clock over all views, and decides which are fresh. It defaults to `time`.
+        `now` is one clock over all views, for `is_open` and `valid_for`. It defaults to `time`.
         """
         result = Result(view, time, age, _OK, False, 0.0, self._id)
         try:
@@ -173,7 +174,8 @@ class Gate:
 
         fault = backwards or (tracker.fault if image_fault and moving else None) or image_fault
         if not fault and age > self.max_age:
-            fault = Status.LATE, f"the frame is {age:.3f} s late; the limit is {self.max_age:g} s"
+            late = f"the frame is {age:.3f} s late; the limit is {self.max_age:g} s"
+            fault = Status.LATE, f"{late}. Is there a backlog, or do its times run slow?"
         if fault := fault or watch.blind or self._opening.blind or tracker.fault:
             return self._refuse(watch, result, fault, at)
 

@@ -53,12 +53,22 @@ class ImageCheck:
         self._doubt = 0.0  # seconds for which good frames must follow before the fault ends
         self._fault: Fault | None = None
         self._repeats = 0
+        self._amplitudes = np.nan, np.nan  # of the last two frames, newest first
         self.gates_inhaled = False  # the rule can open the gate at the top of a breath
         self.stale = 0.0  # seconds for which the image has not changed
 
     def be_wary(self) -> None:
         """A shift along the breathing motion shows as a jolt, and then only as a small mismatch."""
         self._wary = WARY_SECONDS
+
+    def carry_on_from(self, earlier: "ImageCheck") -> None:
+        """A new reference must not make a frozen image look new."""
+        if earlier._work.shape == self._work.shape:
+            self._work[0], self._repeats, self.stale = (
+                earlier._work[0],
+                earlier._repeats,
+                earlier.stale,
+            )
 
     def check(self, pixels: np.ndarray, amplitude: float, step: float) -> Fault | None:
         """Judge the frame that the locator last saw, `step` seconds after the one before."""
@@ -70,7 +80,9 @@ class ImageCheck:
         mismatch, change = compare(
             self._model, self._work, self._cells, self._image, place, reached
         )
-        if change > SAME:
+        # A stuck double buffer shows two images in turn, which have the same two amplitudes.
+        stuck, self._amplitudes = amplitude == self._amplitudes[1], (amplitude, self._amplitudes[0])
+        if change > SAME and not stuck:
             self._work[0] = self._cells
             self._repeats, self.stale = 0, 0.0
         else:

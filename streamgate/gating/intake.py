@@ -8,7 +8,7 @@ import numpy as np
 from streamgate import limits
 from streamgate.data import Clip
 from streamgate.errors import FitError, InputError
-from streamgate.manifold import cells, features
+from streamgate.manifold import cells, features, timing
 from streamgate.status import Status
 
 CELLS = 32**2  # for features
@@ -63,9 +63,9 @@ def _check(name: str, clip: Clip) -> None:
     if steps.min() < 0:
         detail = f"time runs backwards at training frame {steps.argmin() + 1}"
         raise FitError(name, Status.TIME_REVERSED, detail)
-    if np.median(steps) == 0:
+    if (interval := timing.frame_interval(clip.times)) == 0:
         raise FitError(name, Status.TIME_REVERSED, "time stands still in most training frames")
-    if np.median(steps) * limits.MAX_FRAME_RATE < 1:
+    if interval * limits.MAX_FRAME_RATE < 1:
         detail = f"the times say over {limits.MAX_FRAME_RATE} frames a second; are they seconds?"
         raise FitError(name, Status.OVER_LIMIT, detail)
 

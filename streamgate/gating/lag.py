@@ -6,7 +6,9 @@ from streamgate.data import Frame
 
 DRIFT = 2e-3  # two clocks may run apart at this rate: 29.97 frames/s labelled as 30 is 1e-3
 ON_TIME = 0.05  # seconds of lag within which drift is followed
-RACING = 0.25  # seconds gained on our clock that show a sender to be faster than real time
+RACING = 2.0  # seconds gained on our clock that show a sender to be faster than real time
+RACE_WITHIN = 8.0  # seconds; a few buffered frames or a clock's step gain less than that
+SLIP = 1.0  # seconds; a smaller step back is a frame out of order
 STEADY = 1.0  # seconds at real-time pace that show it to be live again
 LONGEST_STEP = 1.0  # seconds by which one frame of a fast replay moves the gate's clock
 
@@ -22,27 +24,30 @@ class Lag:
     def __init__(self) -> None:
         self._time = math.inf  # makes the first message start afresh
         self._baseline = self._mark = self._marked_at = 0.0
-        self.racing = False
+        self.racing, self._lag = False, 0.0
 
     def measure(self, time: float, arrival: float, *, restarted: bool = False) -> float:
         offset, step = arrival - time, time - self._time
         self._time = time
-        if step < 0 or restarted:  # a new time origin
-            self._baseline, self._mark, self._marked_at = offset, offset, arrival
+        if step < 0 or restarted:  # a new time origin, or a slip that must not hide a backlog
+            backlog = self._lag if step > -SLIP and not restarted else 0.0
+            self._baseline = self._mark = offset - backlog
+            self._marked_at = arrival
         gained = self._mark - offset
         if self.racing:
             self._baseline = offset
-            if abs(gained) > 2 * ON_TIME:
+            if gained > 2 * ON_TIME:
                 self._mark, self._marked_at = offset, arrival
             self.racing = arrival - self._marked_at < STEADY
         elif gained > RACING:
             self.racing, self._mark, self._marked_at = True, offset, arrival
-        elif arrival - self._marked_at > STEADY:
+        elif arrival - self._marked_at > RACE_WITHIN:
             self._mark, self._marked_at = self._baseline, arrival
         lag = offset - self._baseline
         if lag < ON_TIME:
             self._baseline += min(lag, DRIFT * max(step, 0.0))
-        return max(lag, 0.0)
+        self._lag = max(lag, 0.0)
+        return self._lag
 
 
 class Pace:

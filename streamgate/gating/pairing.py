@@ -36,7 +36,7 @@ def overlaps(clips: Sequence[Clip], traces: Sequence[np.ndarray]) -> list[Overla
     found = []
     for pair in on_one_clock(clips, timing.overlapping):
         # The faster view is the one to interpolate.
-        b, a = sorted(pair, key=lambda view: np.median(np.diff(clips[view].times)))
+        b, a = sorted(pair, key=lambda view: timing.frame_interval(clips[view].times))
         rows, reading = timing.interpolation(clips[b].times, clips[a].times)
         ours, theirs = traces[a][rows], reading @ traces[b]
         if (

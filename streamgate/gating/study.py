@@ -8,7 +8,7 @@ from scipy import sparse
 from streamgate.data import Clip
 from streamgate.errors import FitError
 from streamgate.gating.intake import Region, take_in
-from streamgate.manifold import breath, features, lle, motion, trace
+from streamgate.manifold import breath, features, lle, motion, timing, trace
 from streamgate.manifold.cells import Grid
 from streamgate.status import Status
 
@@ -46,7 +46,7 @@ def _check_breathing(
     elif depth.std() < LEAST_MOTION * side:
         detail = "next to nothing moves; is the breath held, or the moving part tiny (set roi)?"
     elif sum(map(len, trace.turning_points(depth))) < 3:
-        detail = f"the {seconds:.1f} s of training hold under two breaths; it needs a longer window"
+        detail = f"under two breaths show in {seconds:.1f} s: too short, or the patient moved"
     else:
         return
     raise FitError(name, Status.NO_BREATHING, detail)
@@ -55,7 +55,7 @@ def _check_breathing(
 def study(name: str, clip: Clip, roi: Region | None) -> Study:
     taken = take_in(name, clip, roi)
     images, landmarks, count = taken.images, taken.landmarks, len(clip)
-    interval = float(np.median(np.diff(clip.times)))
+    interval = timing.frame_interval(clip.times)
 
     guess = breath.first_guess(images, interval)
     moving = motion.measure(taken.fine, guess[landmarks])

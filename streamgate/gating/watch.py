@@ -13,6 +13,7 @@ from streamgate.gating.matches import Matches
 from streamgate.gating.reference import UNKNOWN, Reference
 from streamgate.gating.time_check import TimeCheck
 from streamgate.gating.tracker import Tracker
+from streamgate.manifold.timing import frame_interval
 from streamgate.status import Fault, Status
 
 # How far beyond the training window's amplitudes the projection is believed.
@@ -23,8 +24,7 @@ _FOREIGN = Status.BLANK, Status.NOISE, Status.UNFAMILIAR
 class Watch:
     def __init__(self, reference: Reference, name: str) -> None:
         self.name, self.view = name, reference.views[name]
-        times = self.view.clip.times
-        self.clock = TimeCheck(float(np.median(np.diff(times))) or np.ptp(times) / len(times))
+        self.clock = TimeCheck(frame_interval(self.view.clip.times))
         self.tracker = Tracker(*self.view.calibration["trace"])
         self._load()
         self.swap(reference)
@@ -32,8 +32,9 @@ class Watch:
     def swap(self, reference: Reference) -> None:
         self._catalogues, view = reference.catalogues, reference.views[self.name]
         if view is not self.view:
-            self.view = view
+            self.view, earlier = view, self.image
             self._load()
+            self.image.carry_on_from(earlier)
             self.tracker.rescale(view.amplitude)
 
     def _load(self) -> None:

@@ -57,15 +57,16 @@ def normalise_all(cells: np.ndarray) -> np.ndarray:
 
 
 def tone_changes(image: np.ndarray, weight: np.ndarray | float = 1.0) -> np.ndarray:
-    """(3, cells) ways in which a gain knob can change `image`, orthonormal once weighted.
+    """(2, cells) ways in which a gain knob can change `image`, orthonormal once weighted.
 
     Dividing by the brightness does not undo all of them: ultrasound is logarithmic, so its gain
-    adds to the pixels, and only to those inside the sector.
+    adds to the pixels, and only to those inside the sector. A richer set of tones would take the
+    breath with it, since a shifted edge is close to a quadratic in its own brightness.
     """
     level = image / (abs(image).mean() + 1e-12)
     inside = np.tanh(4 * level)
-    changes = np.stack([inside, level, level * abs(level)]) * weight
-    return np.linalg.qr(changes.reshape(3, -1).T)[0].T
+    changes = np.stack([inside, level]) * weight
+    return np.linalg.qr(changes.reshape(2, -1).T)[0].T
 
 
 def without(rows: np.ndarray, directions: np.ndarray) -> np.ndarray:

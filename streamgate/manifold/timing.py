@@ -9,6 +9,12 @@ LEAST_OVERLAP = 4.0  # seconds
 LONGEST_HANDOVER = 1.5  # seconds
 
 
+def frame_interval(times: np.ndarray) -> float:
+    """The mean step without the pauses. A median would be next to 0 where frames come in bursts."""
+    steps = np.diff(times)
+    return float(steps[steps <= 2.5 * np.percentile(steps, 90)].mean())
+
+
 def overlapping(spans: np.ndarray) -> list[tuple[int, int]]:
     """Pair each of `spans` (n, 2) with the few that share most of it and start nearest to it."""
     start, stop = spans.T
@@ -50,7 +56,7 @@ def is_exact(reading: sparse.csr_array, times: np.ndarray, wanted: np.ndarray) -
 
 def continuation(trace: np.ndarray, times: np.ndarray, ahead: float) -> tuple[float, float]:
     """(value, variance) of the trace `ahead` seconds after its end, as learned from its past."""
-    stride = max(1, round(0.1 / np.median(np.diff(times))))
+    stride = max(1, round(0.1 / frame_interval(times)))
     lags = np.unique([1, *(min(stride, len(times) // 16) * np.arange(5))])
     ends = np.arange(lags[-1], len(trace))
     past = np.c_[trace[ends[:, None] - lags], np.ones(len(ends))]

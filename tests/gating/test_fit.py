@@ -212,3 +212,20 @@ def test_a_blank_frame_does_not_disturb_the_next_coordinates(scan):
     blanked = replace(live, frames=live.frames * (np.arange(len(live)) != rest)[:, None, None])
     clean, spoiled = (gated(reference, "mr0", clip)[rest + 1] for clip in (live, blanked))
     assert spoiled.coordinate == pytest.approx(clean.coordinate, abs=0.03)
+
+
+@pytest.mark.parametrize("softness, pixels", [(0.01, 8), (1.5, 8), (1.5, 3)])
+def test_a_lone_edge_is_followed_the_right_way_up(softness, pixels):
+    times, rows = np.arange(500) / 10, np.arange(64)[:, None]
+    depth = np.sin(np.pi * times / 4.1) ** 4
+    edge = np.tanh((rows - 28 - pixels * depth[:, None, None]) / softness / 2)
+    frames = 115 + 85 * edge + np.random.default_rng(1).normal(0, 3, (500, 64, 64))
+    clip = Clip(frames, times, inhale=(1, 0))
+    results = gated(streamgate.fit({"edge": clip[:300]}), "edge", clip[300:])
+    assert np.corrcoef([result.amplitude for result in results], depth[300:])[0, 1] > 0.95
+
+
+def test_frames_stamped_in_bursts_are_learned(scan):
+    clip = scan.training["mr0"]
+    stamps = clip.times[2::3].repeat(3) + 1e-4 * (np.arange(len(clip)) % 3)
+    assert fidelity(streamgate.fit({"mr0": replace(clip, times=stamps)}), scan, "mr0") > 0.99
