@@ -1,0 +1,53 @@
+"""What users stored with a release must open in every later one. Never regenerate a fixture.
+
+Both come from one run on two simulated MR slices: 60 frames each of training, then 16 gated.
+"""
+
+from pathlib import Path
+
+import msgpack
+import pytest
+from mcap.reader import make_reader
+
+import streamgate
+from streamgate.files.rerun import rerun
+
+FIXTURES = Path(__file__).parent / "fixtures"
+REFERENCE, RECORDING = FIXTURES / "reference-v1.npz", FIXTURES / "recording-v1.mcap"
+
+
+@pytest.fixture(scope="module")
+def published():
+    """The gated results of the live run, read without our own reader."""
+    with RECORDING.open("rb") as file:
+        messages = make_reader(file).iter_messages(["result"], log_time_order=False)
+        results = [msgpack.unpackb(message.data) for _, _, message in messages]
+    return [result for result in results if result["reference"]]
+
+
+def test_the_reference_opens_whole_and_gates_as_it_did(published):
+    reference, clips = streamgate.Reference.load(REFERENCE), streamgate.read(RECORDING)
+    assert reference.id == published[0]["reference"]
+    sums = {name: int(view.clip.frames.sum()) for name, view in reference.views.items()}
+    assert sums == {"mr0": 7781573, "mr1": 7729915}
+    gate = streamgate.Gate(reference, latency=0.2)
+    for then in published:
+        now = gate.process(then["view"], clips[then["view"]].frames[then["seq"]], then["time"])
+        assert now.status == "ok"
+        assert now.coordinate == pytest.approx(then["coordinate"], abs=1e-3)
+
+
+def test_the_recording_opens_whole():
+    clips = streamgate.read(RECORDING)
+    found = {name: (len(clip), int(clip.frames[:].sum())) for name, clip in clips.items()}
+    assert found == {"mr0": (76, 9885800), "mr1": (76, 9770051)}
+    assert clips["mr0"].inhale == (1, 0) and clips["mr0"].times[-1] == 18.75
+
+
+def test_the_recording_runs_again_with_its_commands(published):
+    again = [r for r in rerun(RECORDING) if isinstance(r, streamgate.Result) and r.reference]
+    assert len(again) == len(published) == 32
+    assert [r.status for r in again] == ["ok"] * 24 + ["held"] * 8
+    assert [r.amplitude for r in again] == pytest.approx(
+        [r["amplitude"] for r in published], abs=1e-3
+    )
