@@ -7,6 +7,7 @@ Without a SCAN, it saves a simulated one and reads that.
 
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,8 @@ def analyse(path):
         trusted = [result for result in results if result.status == "ok"]
         print(f"{view}: {clip}, quality {reference.views[view].quality:.2f}")
         print(f"  {len(trusted)} frames trusted; open {np.mean([r.open for r in results]):.0%}")
+        for status, count in Counter(r.status for r in results if r.status != "ok").items():
+            print(f"  {count} frames not trusted: {status}")
         for result in trusted[:24:2]:
             bar = "#" * round(5 + 25 * result.amplitude)
             print(f"  {result.time - clip.times[0]:5.2f} s {'open' if result.open else '':4} {bar}")
