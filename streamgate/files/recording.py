@@ -32,8 +32,11 @@ def entries(path: str | PathLike[str]) -> Iterator[Entry]:
 
     kinds = {}
     with blaming(path), path.open("rb") as file:
+        size = path.stat().st_size  # a run may still be writing: what it adds is left unread
         try:
             for record in reader(file, emit_chunks=True).records:
+                if file.tell() > size:
+                    raise exceptions.EndOfFile
                 if isinstance(record, records.Header) and record.profile != PROFILE:
                     raise _Unreadable("it is an MCAP file, but not a recording by streamgate")
                 if isinstance(record, records.Chunk):
@@ -55,7 +58,7 @@ def entries(path: str | PathLike[str]) -> Iterator[Entry]:
         except _Unreadable:
             raise
         except (exceptions.EndOfFile, struct.error, ValueError):
-            if file.read(1):  # a cut is at the end
+            if file.tell() < size:  # a cut is at the end
                 raise
             log.warning("%s: the recording was cut short; reading it up to the cut", path)
 

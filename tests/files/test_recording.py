@@ -79,6 +79,17 @@ def test_a_file_cut_at_any_byte_reads_up_to_the_cut(tmp_path):
                 read_clips(path)
 
 
+def test_a_growing_file_reads_as_it_was_when_opened(tmp_path):
+    ends = record(path := tmp_path / "a.mcap", small(3))
+    whole = path.read_bytes()
+    path.write_bytes(whole[: ends[0] + 40])
+    found = entries(path)
+    assert next(found).kind == "config"
+    with path.open("ab") as file:
+        file.write(whole[ends[0] + 40 : -100])
+    assert [entry.kind for entry in found] == ["frame"]
+
+
 def test_damage_and_other_formats_are_named(tmp_path):
     ends = record(path := tmp_path / "a.mcap", small(3))
     whole = path.read_bytes()
