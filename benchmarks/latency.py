@@ -19,7 +19,7 @@ from streamgate.stream import wire
 
 CASES = {"256x256": ("mr mr", (256, 256)), "480x640": ("us us", (480, 640))}
 TRAINING, FPS = 20.0, 8.0
-LIVE_FPS, LIVE_SECONDS = 50, 8  # played forwards and backwards, so that it never jumps
+LIVE_FPS, LIVE_SECONDS = 100, 10  # played to and fro between two end-exhales, so it never jolts
 
 
 class Scene:
@@ -33,7 +33,9 @@ class Scene:
         self.view, self.other = self.training
         self.reference = folder / "reference.npz"
         streamgate.fit(self.training).save(self.reference)
-        self.live = scan.render(self.view, TRAINING + np.arange(LIVE_SECONDS * LIVE_FPS) / LIVE_FPS)
+        times = TRAINING + np.arange(LIVE_SECONDS * LIVE_FPS) / LIVE_FPS
+        early, late = np.split(scan.truth(times)[:, 0], 2)
+        self.live = scan.render(self.view, times[early.argmin() : len(early) + late.argmin()])
         self._seq = itertools.count()
 
     def pixels(self, now: float) -> np.ndarray:

@@ -12,12 +12,14 @@ from streamgate.data import Frame, Result
 from streamgate.errors import InputError
 from streamgate.gating.gate import prepare
 from streamgate.gating.reference import Reference
+from streamgate.status import Status
 from streamgate.stream import wire
 from streamgate.stream.board import Board
 from streamgate.stream.config import Config
 from streamgate.stream.control_server import ControlServer
 from streamgate.stream.fitter import Fitter, Outcome
 from streamgate.stream.outputs import Outputs
+from streamgate.stream.rehearsal import Rehearsal
 from streamgate.stream.sink import Outlet, Sink
 from streamgate.stream.sockets import Closing, Sockets
 from streamgate.stream.source import Problem
@@ -57,6 +59,8 @@ class Service(Closing):
         roi = {name: view.roi for name, view in config.views.items() if view.roi}
         self._fitter = Fitter(config.method, roi)
         stack.callback(self._fitter.close)
+        self._rehearsal = Rehearsal(config.session())
+        stack.callback(self._rehearsal.close)
         prepare()  # before any source connects, so no frame waits for the compiler
         if config.reference:
             self._swap(Reference.load(config.reference))
@@ -94,7 +98,8 @@ class Service(Closing):
 
     def _step(self) -> None:
         now = monotonic()
-        timeout = self._status_due - now
+        rehearse_at = self._rehearsal.due
+        timeout = min(self._status_due, rehearse_at) - now
         if self.status["open"]:
             timeout = min(timeout, self._session.valid_for(now))
         batch = self._sources.receive(max(timeout, 0.0))
@@ -102,6 +107,8 @@ class Service(Closing):
             self._take(batch[0], queued=0)
         elif batch:
             self._take_all(batch)
+        elif self.reference and (now := monotonic()) >= rehearse_at:
+            self._rehearsal.run(self.reference, now)
         while self._control.commands:
             self._obey(*self._control.commands.popleft())
         if self._fit and self._fit.done():
@@ -133,6 +140,8 @@ class Service(Closing):
         else:
             result = session.process(frame, age + self._delays.get(view, 0.0))
             self._outputs.result(result)
+            if result.status is Status.OK:
+                self._rehearsal.expect_after(frame)
         self._changed |= self._board.count(frame, result, monotonic())
         for outlet in self._outputs.outlets:
             outlet.frame(frame, result)
