@@ -85,7 +85,11 @@ class Sources(Closing):
     @property
     def states(self) -> dict[str, str]:
         """What each source is doing, in words, by URL."""
-        return {inbox.config.shown: inbox.state for inbox in self._inboxes}
+        states: dict[str, str] = {}
+        for number, inbox in enumerate(self._inboxes, 1):
+            url = inbox.config.shown  # two channels of one camera may differ only in a hidden part
+            states[f"{url} ({number})" if url in states else url] = inbox.state
+        return states
 
     def receive(self, timeout: float) -> list[Frame | Problem]:
         """All that has arrived, oldest first. It may return early with nothing."""
