@@ -94,6 +94,8 @@ class Clip:
         if not isinstance(self.clock, str | None):
             raise InputError(f"clock is a name, not {self.clock!r:.60}")
         times = _numbers("times", self.times, (count,))
+        if self.seq is not None:
+            _numbers("seq", self.seq, (count,))
         geometry = check_geometry(len(shape), self.spacing, self.inhale, self.affine)
         checked = zip(("spacing", "inhale", "affine"), geometry, strict=True)
         vars(self).update(checked, frames=frames, times=times)

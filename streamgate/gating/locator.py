@@ -7,7 +7,7 @@ import numpy as np
 from streamgate.gating.reference import View
 from streamgate.manifold import cells
 from streamgate.manifold.lle import neighbour_count
-from streamgate.manifold.project import closest, project
+from streamgate.manifold.project import ENTRY, closest, project
 
 
 @cache
@@ -17,7 +17,7 @@ def prepare() -> None:
     row, square = np.ones(1, np.float32), np.ones((1, 1), np.float32)
     model = row, square, square, np.ones((1, 2)), 0.0
     project(row, *model, 0.0, np.zeros(3), row, np.zeros(1, np.int64), np.ones(1))
-    closest(np.zeros((3, 3)), 0.0, 0.0)
+    closest(np.zeros(3, ENTRY), 0.0, 0.0, 0.0)
 
 
 class Locator:

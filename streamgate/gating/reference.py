@@ -11,7 +11,7 @@ import numpy as np
 
 from streamgate.data import Clip
 from streamgate.errors import FitError
-from streamgate.gating.matches import Catalogue, Matches
+from streamgate.gating.matches import Matches, catalogue
 from streamgate.manifold.cells import Grid
 from streamgate.manifold.features import Basis
 
@@ -59,9 +59,9 @@ class Reference:
         return digest.hexdigest()
 
     @cached_property
-    def catalogues(self) -> dict[str, Catalogue]:
+    def catalogues(self) -> dict[str, np.ndarray]:
         views = self.views.items()
-        return {name: Catalogue(v.clip, v.coordinates, v.usable) for name, v in views}
+        return {name: catalogue(v.clip, v.coordinates, v.usable) for name, v in views}
 
     def matches(self, view: str, index: int) -> Matches:
         """The frames of each other view that match training frame `index` of `view`."""

@@ -10,9 +10,10 @@ import numba
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first use, and cache on disk where a folder is writable.
 
-    Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
+    Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning. Python's
+    lock is kept: a frame's kernels take microseconds, and getting it back can take far longer.
     """
-    jit = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+    jit = partial(numba.njit, error_model="numpy", fastmath={"reassoc", "contract"})
     try:
         return jit(function, cache=True)
     except RuntimeError:  # no writable cache folder

@@ -1,5 +1,7 @@
 """The live path: one frame's cells to its place in the embedding, and a place to its matches."""
 
+from typing import Any
+
 import numpy as np
 
 from streamgate.manifold.features import extract, normalise
@@ -7,6 +9,7 @@ from streamgate.manifold.jit import kernel
 from streamgate.manifold.lle import barycentre, nearest
 
 LAG = 0.35  # seconds; time constant of the delayed copy of the amplitude
+ENTRY = np.dtype([("x", "f8"), ("y", "f8"), ("frame", "i8"), ("seq", "i8"), ("time", "f8")])
 
 
 @kernel
@@ -64,22 +67,28 @@ def project(
 
 
 @kernel
-def closest(table: np.ndarray, x: float, y: float) -> tuple[tuple[int, float], ...]:
-    """(index, distance) of the three nearest columns of `table`, best first.
+def closest(table: Any, x: float, y: float, good: float) -> tuple[Any, Any, Any]:
+    """The three nearest entries, best first, as (index, seq, time, distance, distance <= good).
 
-    `table` has the rows (x, y, index) and is sorted by x, so the search stays near `x`.
+    `table` holds ENTRY records sorted by x, so the search stays near `x`.
     """
     first = second = third = (0, np.inf)
-    above = np.searchsorted(table[0], x)
-    for start, stop, step in ((above, table.shape[1], 1), (above - 1, -1, -1)):
+    above = np.searchsorted(table.x, x)
+    for start, stop, step in ((above, len(table), 1), (above - 1, -1, -1)):
         for i in range(start, stop, step):
-            if abs(table[0, i] - x) >= third[1]:
+            along = (table[i].x - x) ** 2
+            if along >= third[1]:
                 break
-            found = int(table[2, i]), np.sqrt((table[0, i] - x) ** 2 + (table[1, i] - y) ** 2)
+            found = i, along + (table[i].y - y) ** 2
             if found[1] < first[1]:
                 first, second, third = found, first, second
             elif found[1] < second[1]:
                 second, third = found, second
             elif found[1] < third[1]:
                 third = found
-    return first, second, third
+
+    def match(found: tuple[int, float]) -> Any:
+        entry, distance = table[found[0]], np.sqrt(found[1])
+        return entry.frame, entry.seq, entry.time, distance, distance <= good
+
+    return match(first), match(second), match(third)

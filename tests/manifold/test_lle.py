@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 from sklearn.manifold import LocallyLinearEmbedding
 
 from streamgate.manifold import joint, lle
-from streamgate.manifold.project import LAG, closest, leads
+from streamgate.manifold.project import ENTRY, LAG, closest, leads
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -58,7 +58,8 @@ def test_matches_are_those_of_an_exact_search(seed, count):
     rng = np.random.default_rng(seed)
     points, place = rng.normal(size=(count, 2)), rng.normal(0, 2, 2)
     order = np.argsort(points[:, 0])
-    index, distance = zip(*closest(np.vstack([points[order].T, order]).copy(), *place), strict=True)
+    table = np.array([(*points[i], i, i, 0) for i in order], ENTRY)
+    index, _, _, distance, _ = zip(*closest(table, *place, 0.1), strict=True)
     expected = KDTree(points).query(place, 3)
     assert (distance, index) == (pytest.approx(expected[0]), tuple(expected[1]))
 
