@@ -12,8 +12,12 @@ def kernel(function: Callable[..., Any]) -> Any:
 
     Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning. Python's
     lock is kept: a frame's kernels take microseconds, and getting it back can take far longer.
+    Kernels are inlined into their callers. Otherwise a call may bind to another copy, summed in
+    another order, and a recording would not repeat its live run to the last bit.
     """
-    jit = partial(numba.njit, error_model="numpy", fastmath={"reassoc", "contract"})
+    jit = partial(
+        numba.njit, forceinline=True, error_model="numpy", fastmath={"reassoc", "contract"}
+    )
     try:
         return jit(function, cache=True)
     except RuntimeError:  # no writable cache folder
