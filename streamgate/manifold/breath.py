@@ -78,6 +78,12 @@ def without_heartbeat(depth: np.ndarray, points: np.ndarray, interval: float) ->
     return depth - leak.clip(-most, most)
 
 
+def _likeness_but_for_lag(course: np.ndarray, depth: np.ndarray) -> float:
+    """The correlation of two standardised traces. The belly may rightly make `course` lag."""
+    state = np.c_[depth, np.gradient(ndimage.gaussian_filter1d(depth, 1))]
+    return float(np.std(state @ np.linalg.lstsq(state, course)[0]))
+
+
 def measure(motion: Motion, step: np.ndarray, inhale: np.ndarray | None) -> Breath:
     """Combine the patches' shifts along `inhale`, or else along the organs' own direction."""
     shifts = motion.shifts * step[:, None].astype(np.float32)
@@ -100,9 +106,9 @@ def measure(motion: Motion, step: np.ndarray, inhale: np.ndarray | None) -> Brea
     size = np.quantile(sign * loading, 0.8, weights=weight, method="inverted_cdf")
     first = np.cumsum(weight) <= weight.sum() / 2
     halves = [standardised(along @ (loading / stray * half)) for half in (first, ~first)]
-    with_main = float(np.mean(depth * motion.course))
-    agreement = min(float(np.mean(np.prod(halves, 0))), abs(with_main))
+    with_main = _likeness_but_for_lag(motion.course, depth)
+    agreement = min(float(np.mean(np.prod(halves, 0))), with_main)
     # Patches break away where a feature comes and goes, as a B-line does, and would fold the depth.
-    if abs(with_main) < 0.97:
-        depth = np.copysign(1, with_main) * motion.course
+    if with_main < 0.92:
+        depth = np.copysign(1, depth @ motion.course) * motion.course
     return Breath(sign * size * depth, direction, along_inhale, agreement)

@@ -229,3 +229,10 @@ def test_frames_stamped_in_bursts_are_learned(scan):
     clip = scan.training["mr0"]
     stamps = clip.times[2::3].repeat(3) + 1e-4 * (np.arange(len(clip)) % 3)
     assert fidelity(streamgate.fit({"mr0": replace(clip, times=stamps)}), scan, "mr0") > 0.99
+
+
+def test_the_depth_follows_the_diaphragm_where_the_lagging_belly_fills_the_slice():
+    scan = sim.acquire(2, "mr " * 30, size=96)
+    clip = scan.render("mr5", np.arange(160) / 8)
+    amplitude = streamgate.fit({"mr5": clip}).views["mr5"].amplitude
+    assert np.corrcoef(amplitude, scan.truth(clip.times)[:, 0])[0, 1] > 0.995
