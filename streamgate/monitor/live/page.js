@@ -1,9 +1,11 @@
 // Polls the monitor process, and puts what it answers into the page.
 
 const TRUST_MS = 500; // for how long after it was asked for the gate's state may be shown
+const DRAW_MS = 230; // between two drawings of the trace
 const asking = { view: "", reference: "" };
 const shown = new Map();
 let lease, fading;
+let drawn = -Infinity;
 
 // The gate's lamp is transparent by default, over one that says "no monitor". Only an animation
 // that runs out by itself shows it. The time counts from the request, so an answer that was held
@@ -58,11 +60,14 @@ document.getElementById("views").addEventListener("pointerdown", ({ target }) =>
   asking.view = view === asking.view ? "" : view;
 });
 poll("state", 80, (update, asked) => {
-  show(update);
+  // Plots cost the most to draw, and the browser may share its processor with the service.
+  const draw = asked - drawn > DRAW_MS;
+  if (draw) drawn = asked;
+  show(draw ? update : { html: update.html });
   trust(asked);
 });
 poll("details", 500, show);
-poll("images", 170, (update) => {
+poll("images", 250, (update) => {
   show(update);
   if ("reference" in update) asking.reference = update.reference || "";
 });
