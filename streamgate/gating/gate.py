@@ -45,8 +45,6 @@ class Gate:
     extra delay is over `max_age` seconds is late. Use a gate from one thread at a time.
     """
 
-    prepare = staticmethod(prepare)
-
     def __init__(
         self,
         reference: Reference,

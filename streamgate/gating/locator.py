@@ -27,20 +27,19 @@ class Locator:
         prepare()
         self.cells = np.zeros_like(view.basis.mean)  # the binned pixels, in C order
         self.image = np.zeros_like(self.cells)  # the same, normalised
-        self.near = np.zeros(neighbour_count(view.points), np.int64)  # into the landmarks
-        self.weights = np.zeros(len(self.near))  # that rebuild the frame from them
+        near = np.zeros(neighbour_count(view.points), np.int64)
         self._grid = view.grid
         self._model = *view.basis, view.points, view.carried, view.lead_weight
-        self._work = np.array([np.nan, 0, 0]), self.image, self.near, self.weights
+        self._work = np.array([np.nan, 0, 0]), self.image, near, np.zeros(len(near))
 
     def forget(self) -> None:
         """Keep the last frame, which showed no breath, out of the next one's second coordinate."""
         self._work[0][0] = np.nan
 
-    def locate(self, pixels: np.ndarray, time: float) -> tuple[float, float, float, float]:
-        """(amplitude, second coordinate, brightness, distance to the nearest landmark).
+    def locate(self, pixels: np.ndarray, time: float) -> tuple[float, float]:
+        """(amplitude, second coordinate).
 
-        All are NaN where a pixel is not finite. The caller has checked the shape of `pixels`.
+        Both are NaN where a pixel is not finite. The caller has checked the shape of `pixels`.
         """
         cells.bin_frame(pixels, self._grid, self.cells)
         return project(self.cells, *self._model, time, *self._work)

@@ -6,7 +6,7 @@ import math
 class Vote:
     """The newest frame decides, and any other view whose last frame was at fault vetoes it.
 
-    Only views at fault are remembered, so the cost does not grow with the number of views.
+    A frame looks only at the views at fault, so the cost does not grow with the number of views.
     """
 
     def __init__(self) -> None:

@@ -66,7 +66,7 @@ class Watch:
                 Status.SHAPE_CHANGED,
                 f"the frame is {pixels.shape}, but training had {self._shape}",
             )
-        x, y, _, _ = self._locator.locate(pixels, time)
+        x, y = self._locator.locate(pixels, time)
         if not math.isfinite(x):
             return Status.NOT_FINITE, "the pixels hold NaN or infinity"
         result.amplitude = result.predicted = x

@@ -15,11 +15,8 @@ REGULARISER = 1e-3  # of the local Gram matrix's trace; small, so that projectio
 @kernel
 def nearest(
     point: np.ndarray, landmarks: np.ndarray, skip_from: int, skip_to: int, near: np.ndarray
-) -> float:
-    """Fill `near` with the nearest landmarks outside [skip_from, skip_to), nearest first.
-
-    Returns the distance to the nearest.
-    """
+) -> None:
+    """Fill `near` with the nearest landmarks outside [skip_from, skip_to), nearest first."""
     count, k = landmarks.shape[1], len(near)
     squared = np.zeros(count, np.float32)
     for feature in range(len(point)):
@@ -44,7 +41,6 @@ def nearest(
                 best[slot], near[slot] = best[slot - 1], near[slot - 1]
                 slot -= 1
             best[slot], near[slot] = squared[i], i
-    return np.sqrt(best[0])
 
 
 @kernel

@@ -47,23 +47,22 @@ def project(
     image: np.ndarray,
     near: np.ndarray,
     weights: np.ndarray,
-) -> tuple[float, float, float, float]:
-    """Out-of-sample LLE: (amplitude, second coordinate, brightness, distance to a landmark).
+) -> tuple[float, float]:
+    """Out-of-sample LLE: (amplitude, second coordinate).
 
     Fills `image`, `near` and `weights`. The coordinate is NaN where a cell is not finite.
     """
-    brightness = normalise(cells, image)
-    if not np.isfinite(brightness):
-        return np.nan, np.nan, np.nan, np.nan
+    if not np.isfinite(normalise(cells, image)):
+        return np.nan, np.nan
     point = np.empty(len(axes), np.float32)
     extract(image, mean, axes, point)
-    distance = nearest(point, landmarks, np.int64(0), np.int64(0), near)
+    nearest(point, landmarks, np.int64(0), np.int64(0), near)
     barycentre(point, landmarks, near, weights)
     amplitude = second = 0.0
     for i in range(len(near)):
         amplitude += weights[i] * coordinates[near[i], 0]
         second += weights[i] * coordinates[near[i], 1]
-    return amplitude, second + lead_weight * follow(memory, amplitude, time), brightness, distance
+    return amplitude, second + lead_weight * follow(memory, amplitude, time)
 
 
 @kernel
