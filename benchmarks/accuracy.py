@@ -19,8 +19,11 @@ from scipy import ndimage
 
 import streamgate
 import streamgate_sim as sim
-from streamgate.gating import embedding, fitting
-from streamgate.manifold import breath, joint, motion, timing
+from streamgate.imaging import depth as breath
+from streamgate.imaging import registration as motion
+from streamgate.manifold import joint
+from streamgate.reference import embedding, fitting
+from streamgate.respiration import sampling as timing
 
 IRREGULAR = {"variation": 0.3, "drift": 1.0}
 CASES = {

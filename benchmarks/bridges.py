@@ -24,7 +24,7 @@ from latency import CASES, Scene
 from PIL import Image
 
 import streamgate
-from streamgate.stream.bridges import igtl_codec
+from streamgate.protocols import igtl_codec
 
 VIEW, RATE, TARGET = "series0-slice0", 30, 2.0
 Sender = Iterator[

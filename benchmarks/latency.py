@@ -15,7 +15,7 @@ import numpy as np
 import streamgate
 import streamgate_sim
 from streamgate.data import Frame
-from streamgate.stream import wire
+from streamgate.protocols import wire
 
 CASES = {"256x256": ("mr mr", (256, 256)), "480x640": ("us us", (480, 640))}
 TRAINING, FPS = 20.0, 8.0

@@ -14,7 +14,7 @@ import psutil
 import streamgate
 import streamgate_sim
 from streamgate.data import Frame
-from streamgate.stream import wire
+from streamgate.protocols import wire
 
 STAGES, PROBES = 10, 1000
 IN_FLIGHT = 16  # frames; few enough that the service skips next to none

@@ -14,9 +14,9 @@ import zmq
 import streamgate
 import streamgate_sim
 from streamgate.data import Frame
-from streamgate.stream.config import load_config
-from streamgate.stream.service import Service
-from streamgate.stream.sockets import Closing
+from streamgate.live.config import load_config
+from streamgate.live.network.sockets import Closing
+from streamgate.live.service import Service
 
 ANY_PORT = "tcp://127.0.0.1:*"
 PATIENCE = 120  # seconds; a cold compile cache on a loaded machine

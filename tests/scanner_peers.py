@@ -11,8 +11,8 @@ import pyigtl
 from live import PATIENCE, free_url, until
 
 from streamgate.data import Frame
-from streamgate.stream.config import SourceConfig
-from streamgate.stream.sources import Sources
+from streamgate.live.config import SourceConfig
+from streamgate.live.sources.sources import Sources
 
 with warnings.catch_warnings():
     import ismrmrd

@@ -10,7 +10,7 @@ import pytest
 from mcap.reader import make_reader
 
 import streamgate
-from streamgate.files.rerun import rerun
+from streamgate.analysis.rerun import rerun
 
 FIXTURES = Path(__file__).parent / "fixtures"
 REFERENCE, RECORDING = FIXTURES / "reference-v1.npz", FIXTURES / "recording-v1.mcap"

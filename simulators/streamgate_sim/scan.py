@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamgate import limits
-from streamgate.data import Clip, check_layout
-from streamgate.errors import InputError
+from streamgate.data import Clip, check_layout, limits
+from streamgate.data.errors import InputError
 from streamgate_sim.anatomy import Torso
 from streamgate_sim.breathing import Breathing, breathe
 from streamgate_sim.imaging import MR, Camera, Shift, Ultrasound

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from streamgate.data import Clip
-from streamgate.errors import InputError
+from streamgate.data.errors import InputError
 from streamgate.files.frames import LazyFrames
 from streamgate_sim.scan import Scan
 
@@ -13,7 +13,7 @@ MAX_FRAMES = 2_000_000  # in one stream; the time of each is listed beforehand
 
 
 def stream(scan: Scan, start: float, seconds: float) -> dict[str, Clip]:
-    """Clips whose frames are rendered as they are read, for `streamgate.stream.replay`.
+    """Clips whose frames are rendered as they are read, for `streamgate.live.clients.replay`.
 
     Sequential views take turns of the scan's training time, round and round.
     """

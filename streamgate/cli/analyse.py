@@ -3,10 +3,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from streamgate.analysis.belt import Belt
 from streamgate.cli import scan_options
 from streamgate.cli.progress import progress, step
-from streamgate.errors import InputError
-from streamgate.files.belt import Belt
+from streamgate.data.errors import InputError
 from streamgate.files.detect import is_recording
 from streamgate.files.outputs import check_free, drafting
 from streamgate.files.read import scan_name
@@ -14,7 +14,7 @@ from streamgate.files.series import log
 from streamgate.gating.rules import AmplitudeWindow
 
 if TYPE_CHECKING:
-    from streamgate.files.findings import Findings
+    from streamgate.analysis.findings import Findings
 
 
 def command(
@@ -70,15 +70,15 @@ def command(
     signal = Belt.read(belt, belt_column) if belt else None
     settings = latency, window, reference, *learned_with, views, inhale, fps, timestamps or None
     # These bring numba, which --help and a wrong option need not wait for.
+    from streamgate.analysis.findings import Findings
+    from streamgate.analysis.results_csv import write_csv
+    from streamgate.analysis.run import Run, known_to
+    from streamgate.analysis.traces import collect
     from streamgate.cli.compiling import compile_notice
     from streamgate.cli.learning import learn
-    from streamgate.files.analysis import Run, known_to
-    from streamgate.files.findings import Findings
-    from streamgate.files.results_csv import write_csv
-    from streamgate.files.traces import collect
     from streamgate.gating.gate import MAX_LATENCY
-    from streamgate.gating.reference import Reference
     from streamgate.monitor import report
+    from streamgate.reference.model import Reference
 
     if latency and not 0 < latency <= MAX_LATENCY:
         raise InputError(f"--latency is in seconds, from 0 to {MAX_LATENCY:g}, not {latency:g}")
@@ -104,13 +104,12 @@ def command(
         with (
             drafting(table, overwrite=overwrite) as table_draft,
             drafting(page, overwrite=overwrite) as page_draft,
-            table_draft.open("w", newline="", encoding="utf-8") as file,
         ):
-            results = write_csv(file, track(run.results, "Gating", run.count), run.views)
+            results = write_csv(table_draft, track(run.results, "Gating", run.count), run.views)
             traces = collect(results, run.views)
             findings = Findings(run.reference, traces, run.rule, run.latency, signal)
             title = ", ".join(map(scan_name, scans[:3])) + (", ..." if len(scans) > 3 else "")
-            page_draft.write_text(report.render(findings, title), "utf-8")
+            page_draft.write(report.render(findings, title).encode())
     _summarise(findings)
     typer.echo(f"Results: {table}\nReport:  {page}")
 

@@ -8,10 +8,10 @@ import numpy as np
 import typer
 
 from streamgate.cli import keys
-from streamgate.errors import InputError
-from streamgate.gating.rule_table import rule_from_table, rule_to_table
-from streamgate.stream import wire
-from streamgate.stream.control import Control
+from streamgate.data.errors import InputError
+from streamgate.gating.rules import rule_from_table, rule_to_table
+from streamgate.live.clients.control import Control
+from streamgate.protocols import wire
 
 
 def command(

@@ -12,10 +12,10 @@ import typer
 
 from streamgate.cli.demo_screen import Screen
 from streamgate.cli.service_options import on_interrupt
-from streamgate.stream.config import Config, SourceConfig
-from streamgate.stream.publisher import Publisher
-from streamgate.stream.replay import replay
-from streamgate.stream.subscriber import Subscriber
+from streamgate.live.clients.publisher import Publisher
+from streamgate.live.clients.replay import replay
+from streamgate.live.clients.subscriber import Subscriber
+from streamgate.live.config import Config, SourceConfig
 
 if TYPE_CHECKING:
     from streamgate.data import Clip
@@ -38,7 +38,7 @@ def command(
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         with screen.waiting("Starting; the first run compiles, which can take a minute"):
             # These bring numba, which --help need not wait for.
-            from streamgate.stream.service import Service
+            from streamgate.live.service import Service
             from streamgate_sim import acquire
             from streamgate_sim.streaming import stream
 

@@ -10,9 +10,9 @@ from rich.progress import BarColumn, Progress, SpinnerColumn
 from rich.text import Text
 
 from streamgate.data import Result
-from streamgate.errors import InputError
-from streamgate.status import Status
-from streamgate.stream.subscriber import Subscriber
+from streamgate.data.errors import InputError
+from streamgate.data.status import Status
+from streamgate.live.clients.subscriber import Subscriber
 
 if TYPE_CHECKING:
     from streamgate_sim import Scan

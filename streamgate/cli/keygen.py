@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from streamgate.stream.keys import make_keys
+from streamgate.live.network.keys import make_keys
 
 
 def command(

@@ -7,11 +7,12 @@ from typing import Any
 from streamgate.cli.progress import step
 from streamgate.cli.scan_options import choose
 from streamgate.data import Clip
-from streamgate.errors import InputError
+from streamgate.data.errors import InputError
 from streamgate.files.series import log
 from streamgate.files.training import Track, split
-from streamgate.gating.fitting import fit
-from streamgate.gating.reference import UNKNOWN, Reference
+from streamgate.reference.fitting import fit
+from streamgate.reference.model import Reference
+from streamgate.reference.view import UNKNOWN
 
 
 def learn(

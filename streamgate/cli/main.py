@@ -1,12 +1,13 @@
 """The `streamgate` command. Each subcommand is `command` in the module of its name."""
 
+import signal
 import sys
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from streamgate.errors import InputError
+from streamgate.data.errors import InputError
 
 COMMANDS = (
     *("demo", "run", "control", "monitor", "probe", "keygen"),
@@ -37,6 +38,8 @@ def main() -> None:
     # Importing only the command that was asked for keeps its start short.
     for name in [name for name in COMMANDS if sys.argv[1:2] == [name]] or COMMANDS:
         app.command(name)(import_module(f"streamgate.cli.{name}").command)
+    # As an exception, SIGTERM lets a command remove a file that it has half written.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="streamgate")
     except (InputError, OSError) as error:

@@ -10,7 +10,7 @@ import typer
 
 from streamgate.cli import keys
 from streamgate.cli.service_options import on_interrupt
-from streamgate.stream import wire
+from streamgate.protocols import wire
 
 
 def command(

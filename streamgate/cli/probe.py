@@ -8,13 +8,12 @@ from typing import Annotated
 
 import typer
 
-from streamgate import limits
-from streamgate.data import Frame
-from streamgate.errors import InputError
-from streamgate.stream.bridges.survey import Survey
-from streamgate.stream.config import load_config
-from streamgate.stream.sockets import Sockets
-from streamgate.stream.sources import Sources
+from streamgate.data import Frame, limits
+from streamgate.data.errors import InputError
+from streamgate.live.config import load_config
+from streamgate.live.network.sockets import Sockets
+from streamgate.live.sources.sources import Sources
+from streamgate.live.sources.survey import Survey
 
 MAX_PROBLEMS = 10  # different ones that are shown
 

@@ -10,8 +10,8 @@ import typer
 
 from streamgate.cli.progress import progress
 from streamgate.data import Clip
-from streamgate.stream.publisher import Publisher
-from streamgate.stream.replay import replay
+from streamgate.live.clients.publisher import Publisher
+from streamgate.live.clients.replay import replay
 
 Url = Annotated[str, typer.Option(metavar="URL", help="Where to publish.")]
 Speed = Annotated[float, typer.Option(help="2 is twice real time.")]

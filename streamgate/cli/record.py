@@ -14,13 +14,13 @@ from streamgate.cli import keys
 from streamgate.cli.commentary import Line, commentary
 from streamgate.cli.service_options import Frames, configure, on_interrupt
 from streamgate.data import Frame
-from streamgate.errors import InputError
-from streamgate.files.recorder import Recorder
-from streamgate.stream.sink import Outlet
-from streamgate.stream.sockets import Sockets
-from streamgate.stream.source import Problem
-from streamgate.stream.sources import Sources
-from streamgate.stream.tap import Tap
+from streamgate.data.errors import InputError
+from streamgate.live.clients.tap import Tap
+from streamgate.live.network.sockets import Sockets
+from streamgate.live.outputs.recorder import Recorder
+from streamgate.live.outputs.sink import Outlet
+from streamgate.live.sources.inbox import Problem
+from streamgate.live.sources.sources import Sources
 
 
 def command(

@@ -7,8 +7,8 @@ import typer
 from streamgate.cli import keys, publishing
 from streamgate.cli.progress import progress
 from streamgate.cli.scan_options import Fps, Inhale, Scans, Tick, Timestamps, load_scans
-from streamgate.stream import wire
-from streamgate.stream.replay import check_speed
+from streamgate.live.clients.replay import check_speed
+from streamgate.protocols import wire
 
 
 def command(

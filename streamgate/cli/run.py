@@ -4,20 +4,15 @@ import gc
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from streamgate.cli.commentary import commentary, status_lines
 from streamgate.cli.service_options import Frames, configure, on_interrupt
-from streamgate.errors import InputError
-from streamgate.files.recorder import Recorder, check_recordable
-from streamgate.stream import wire
-from streamgate.stream.config import Config
-
-if TYPE_CHECKING:
-    from streamgate.stream.service import Service
-    from streamgate.stream.sink import Outlet
+from streamgate.data.errors import InputError
+from streamgate.live.outputs.recorder import check_recordable
+from streamgate.protocols import wire
 
 SWITCH_INTERVAL = 1e-4  # seconds for which another thread can keep a frame from Python's lock
 
@@ -78,13 +73,12 @@ def command(
     print("Starting...", file=sys.stderr)
     # These bring numba, which --help and a wrong option need not wait for.
     from streamgate.cli.compiling import compile_notice
-    from streamgate.stream.service import Service
+    from streamgate.live.service import Service
 
     with compile_notice():
         service = Service(config)
     with service:
         on_interrupt(service.stop)
-        outlets = _attach_outputs(service, config)
         sys.setswitchinterval(SWITCH_INTERVAL)
         gc.freeze()  # a full collection of numba's objects would stall a frame
         print(
@@ -92,17 +86,6 @@ def command(
         )
         with commentary(lambda: status_lines(service.status, config.views)):
             service.run()
-    for outlet in outlets:
+    for outlet in service.outlets:
         if outlet.state != "ok":
             raise InputError(f"{outlet.sink.name} {outlet.state}")
-
-
-def _attach_outputs(service: "Service", config: Config) -> list["Outlet"]:
-    outlets = []
-    if config.igtl_output:
-        from streamgate.stream.bridges.igtl_output import IgtlOutput
-
-        outlets.append(service.attach(IgtlOutput(config.igtl_output, config.igtl_peers)))
-    if config.record:
-        outlets.append(service.attach(Recorder(config.record, config, gated=True)))
-    return outlets

@@ -8,7 +8,7 @@ import typer
 
 from streamgate.cli.progress import step
 from streamgate.data import Clip
-from streamgate.errors import InputError
+from streamgate.data.errors import InputError
 from streamgate.files.read import read_scans
 from streamgate.files.training import Track
 

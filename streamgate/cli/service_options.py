@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from streamgate.stream import wire
-from streamgate.stream.config import Config, load_config, to_table
+from streamgate.live.config import Config, load_config, to_table
+from streamgate.protocols import wire
 
 Frames = Annotated[
     list[str] | None,

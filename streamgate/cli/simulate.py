@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
+from streamgate.analysis.belt import Belt
 from streamgate.cli import keys, publishing
-from streamgate.errors import InputError
-from streamgate.files.belt import Belt
-from streamgate.stream import wire
-from streamgate.stream.replay import check_speed
+from streamgate.data.errors import InputError
+from streamgate.live.clients.replay import check_speed
+from streamgate.protocols import wire
 
 
 def command(

@@ -8,10 +8,10 @@ import typer
 from streamgate.cli import scan_options
 from streamgate.cli.progress import progress
 from streamgate.data import Clip
-from streamgate.errors import InputError
+from streamgate.data.errors import InputError
 from streamgate.files.outputs import check_free, drafting
 from streamgate.files.read import scan_name
-from streamgate.files.slab import Slab, find_slab
+from streamgate.volumes.slab import Slab, find_slab
 
 USUAL_BINS = 8
 
@@ -61,8 +61,9 @@ def command(
     # These bring numba, which --help and a wrong option need not wait for.
     from streamgate.cli.compiling import compile_notice
     from streamgate.cli.learning import learn
-    from streamgate.files import sorting, volumes
-    from streamgate.files.levelling import levelled, usable
+    from streamgate.files import stack_nifti
+    from streamgate.volumes import sorting
+    from streamgate.volumes.levelling import levelled, usable
 
     sorting.check_bins(bins := USUAL_BINS if bins is None else bins)
     with progress() as track, compile_notice():
@@ -84,8 +85,8 @@ def command(
             drafting(output, overwrite=overwrite) as image,
             drafting(sources, overwrite=overwrite) as table,
         ):
-            volumes.write_nifti(image, clips, slab, order, track)
-            volumes.write_sources(table, clips, slab, order)
+            stack_nifti.write_nifti(image, output.suffix == ".gz", clips, slab, order, track)
+            stack_nifti.write_sources(table, clips, slab, order)
     for note in order.gaps(slab.slices):
         typer.echo(note)
     typer.echo(f"Wrote {len(order.labels)} volumes of {len(slab.slices)} slices to {output}")

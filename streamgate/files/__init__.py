@@ -1,1 +1,1 @@
-"""Readers, recordings and exports."""
+"""Readers and writers of scans, tables and recordings."""

@@ -4,7 +4,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from copy import copy
 from itertools import islice
 from pathlib import Path
@@ -12,28 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from streamgate.errors import InputError
-
-
-@contextmanager
-def blaming(path: Path) -> Iterator[None]:
-    """Name the file in any failure. Each decoder has its own exceptions for a damaged file."""
-    try:
-        yield
-    except InputError as error:
-        if str(error).startswith(str(path)):
-            raise
-        raise InputError(f"{path}: {error}") from error
-    except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:
-        raise InputError(f"{path}: {error.strerror or error}") from error
-    except Exception as error:
-        raise InputError(f"{path}: cut short or damaged ({error})") from error
+from streamgate.data import limits
+from streamgate.data.errors import InputError
+from streamgate.files.damage import blaming
 
 
 def grey(frame: np.ndarray, colour: bool) -> np.ndarray:
     """Brightness from complex pixels, or from RGB or RGBA along the last axis."""
     if colour:
-        from streamgate.stream.bridges.colour import brightness  # it loads the compiler
+        from streamgate.imaging.colour import brightness  # it loads the compiler
 
         return brightness(frame)
     return np.abs(frame) if frame.dtype.kind == "c" else frame
@@ -68,6 +55,9 @@ class LazyFrames:
     """
 
     def __init__(self, path: Path, count: int, decode: Callable[[int], np.ndarray]) -> None:
+        if count > limits.MAX_FILE_FRAMES:
+            most = limits.MAX_FILE_FRAMES
+            raise InputError(f"{path}: it claims {count:,} frames; the limit is {most:,}")
         self._path, self._decode, self._indices = path, decode, np.arange(count)
         self._lock = threading.Lock()  # decoders keep a position in their file
         self.plain = getattr(decode, "plain", False)  # any frame is as quick to get as a copy
@@ -102,7 +92,8 @@ class LazyFrames:
             if stored[index]:
                 store.readinto(frame.data)
             else:
-                stored[index] = store.write(frame.data) == frame.nbytes  # not so on a full disk
+                with suppress(OSError):  # on a full disk, the frame is decoded again next time
+                    stored[index] = store.write(frame.data) == frame.nbytes
             return frame
 
         weakref.finalize(decode, store.close)

@@ -1,12 +1,15 @@
 """Files that commands write: whole or not at all, and never over another unasked."""
 
+import codecs
+import csv
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, BinaryIO
 
-from streamgate.errors import InputError
+from streamgate.data.drafts import draft_of
+from streamgate.data.errors import InputError
 
 
 def check_free(*paths: Path, overwrite: bool, inputs: Sequence[Path] = ()) -> None:
@@ -23,14 +26,17 @@ def check_free(*paths: Path, overwrite: bool, inputs: Sequence[Path] = ()) -> No
 
 
 @contextmanager
-def drafting(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
-    """A path to write to, which becomes `path` if all goes well."""
+def drafting(path: Path, *, overwrite: bool = False) -> Iterator[BinaryIO]:
+    """A file to write to, which becomes `path` if all goes well."""
     check_free(path, overwrite=overwrite)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as folder:
-        yield (draft := Path(folder, path.name))
+    with draft_of(path) as draft:
+        yield draft
         check_free(path, overwrite=overwrite)
-        draft.replace(path)
+
+
+def csv_writer(file: BinaryIO) -> Any:
+    return csv.writer(codecs.getwriter("utf-8")(file))
 
 
 def as_text(cell: str) -> str:

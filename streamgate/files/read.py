@@ -9,13 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from streamgate import limits
-from streamgate.data import Clip
-from streamgate.errors import InputError
+from streamgate.data import Clip, limits
+from streamgate.data.errors import InputError
+from streamgate.files.damage import blaming
 from streamgate.files.detect import find_series, is_recording
-from streamgate.files.frames import blaming
 from streamgate.files.series import NoTimes, Series, log, note_skipped
-from streamgate.files.timestamps import read_timestamps
+from streamgate.files.tables.timestamps import read_timestamps
 
 Location = str | PathLike[str]
 SUFFIXES = re.compile(r"(\.(igs|seq|nii))?\.[a-z]\w*$", re.IGNORECASE)

@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from streamgate import extras
-from streamgate.data import Frame
-from streamgate.errors import InputError
-from streamgate.files.frames import blaming
-from streamgate.files.recorder import PROFILE, VERSION
+from streamgate.data import Frame, extras
+from streamgate.data.errors import InputError
+from streamgate.files.damage import blaming
 from streamgate.files.series import log
-from streamgate.stream import wire
-from streamgate.stream.config import Config, load_config
+from streamgate.protocols import wire
+
+PROFILE, VERSION = "streamgate", 1
 
 
 class Entry(NamedTuple):
@@ -71,8 +70,3 @@ def frame_of(message: dict[str, Any]) -> Frame:
     frame = wire.frame_from(msgspec.convert(message, wire.Header), message["pixels"])
     frame.arrival = message["arrival"]
     return frame
-
-
-def settings_of(message: dict[str, Any]) -> Config:
-    """From the config message, but for its sources, whose URLs are no longer whole."""
-    return load_config(**message["config"] | {"source": None})

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from streamgate.data import Clip
-from streamgate.errors import InputError
+from streamgate.data.errors import InputError
 from streamgate.files.frames import LazyFrames
+from streamgate.respiration.sampling import frame_interval
 
 log = logging.getLogger("streamgate.files")
 
@@ -61,7 +62,7 @@ class Series:
         untimed = len(valid) - len(kept)
         if untimed > MOST_UNTIMED * len(valid):
             raise NoTimes(f"{untimed} of its {len(valid)} frames have no time of their own")
-        if len(kept) > 1 and (interval := np.median(np.diff(times[kept]))) > LONGEST_INTERVAL:
+        if len(kept) > 1 and (interval := frame_interval(times[kept])) > LONGEST_INTERVAL:
             raise NoTimes(f"its frames are {interval:g} s apart, so the unit must be wrong")
         if len(valid) < count:
             log.warning("%s: skipped %d frames marked invalid", path, count - len(valid))

@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from streamgate import limits
-from streamgate.data import Clip
-from streamgate.errors import InputError
+from streamgate.data import Clip, limits
+from streamgate.data.errors import InputError
 from streamgate.files.frames import LazyFrames
 
 USUAL_FRAMES = 3000  # per view; more hardly improves a reference

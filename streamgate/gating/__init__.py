@@ -1,1 +1,1 @@
-"""The reference, the tracking of the breath and the gate. No sockets and no wall clock."""
+"""The gate, its rules and its checks. No sockets and no wall clock."""

@@ -5,32 +5,34 @@ from numbers import Real
 from typing import Any
 
 from streamgate.data import Result
-from streamgate.errors import InputError
-from streamgate.gating import image_check, locator, tracking
-from streamgate.gating.diagnosis import STRAINED, TOO_DEEP
-from streamgate.gating.forecast import HORIZONS
-from streamgate.gating.opening import opening
-from streamgate.gating.pool import SLOW, Pool
-from streamgate.gating.reference import Reference
+from streamgate.data.errors import InputError
+from streamgate.data.expiry import VALID_INTERVALS
+from streamgate.data.status import Fault, Status
+from streamgate.gating.checks import appearance, frozen
+from streamgate.gating.checks.lateness import MAX_AGE, check_lateness
+from streamgate.gating.checks.time_order import Timing
+from streamgate.gating.rule_state import rule_state
 from streamgate.gating.rules import AmplitudeWindow, Rule
+from streamgate.gating.shared_forecast import SharedForecast
+from streamgate.gating.tracker import Breath
+from streamgate.gating.view_state import Placement, ViewState
 from streamgate.gating.vote import Vote
-from streamgate.gating.watch import Watch
-from streamgate.status import Fault, Status
+from streamgate.reference import locator, matches
+from streamgate.reference.model import Reference
+from streamgate.respiration import tracking
+from streamgate.respiration.forecast import HORIZONS
 
-MAX_LATENCY = 1.0  # seconds
-MAX_AGE = 0.25  # seconds, by default
-VALID_INTERVALS = 2.5
-NO_FORECAST = 0.05  # seconds; over a shorter horizon the first frame can open the gate
+MAX_LATENCY = 1.0  # seconds; beyond a quarter of a breath, a forecast is little better than a guess
 
-_OK = Status.OK  # looking up a member of an enum is slow
-_BAD_TIME = Status.MALFORMED, "time and age must be finite numbers of seconds"
+_OK = Status.OK, ""
+_HELD = Fault(Status.HELD, "held until resumed")
+_UNKNOWN_VIEW = Fault(Status.UNKNOWN_VIEW, "the reference has no such view")
 
 
 def prepare() -> None:
     """Compile, or load from the cache, every kernel that a frame of any type will need."""
-    locator.prepare()
-    image_check.prepare()
-    tracking.prepare()
+    for module in locator, matches, appearance, frozen, tracking:
+        module.prepare()
 
 
 def _check_seconds(name: str, value: Any, most: float) -> None:
@@ -59,10 +61,105 @@ class Gate:
         self.latency = float(latency)
         self.max_age = min(float(max_age), float(HORIZONS[-1]) - self.latency)
         self.held = False
-        self._rule, self._vote = rule, Vote()
-        self._watches: dict[str, Watch] = {}
-        self._pool: Pool | None = None
+        self._rule, self._vote, self._shared = rule, Vote(), SharedForecast()
+        self._views: dict[str, ViewState] = {}
         self.swap(reference)
+
+    def process(
+        self, view: str, pixels: Any, time: float, age: float = 0.0, *, now: float | None = None
+    ) -> Result:
+        """Judge one frame. A bad one gives a status and a closed gate, never an exception.
+
+        `now` is one clock over all views, for `is_open` and `valid_for`. It defaults to `time`.
+        """
+        state = self._views.get(view) if isinstance(view, str) else None
+        if state is None:
+            return self._refuse(view, time, age, _UNKNOWN_VIEW, self._vote.decision.since)
+        timing = state.time_order.check(time, age, now, self._vote.decision.since)
+        placement = state.place(pixels, timing)
+        if isinstance(placement, Fault):
+            return self._refuse(view, time, age, placement, timing.now)
+        breath = self._follow(state, timing, placement)
+        fault = self._first_fault(state, timing, placement, breath)
+        inside = fault is None and self._rule_state.allows(breath, timing.now)
+        valid_for = VALID_INTERVALS * breath.interval
+        is_open = self._vote.cast(view, fault, inside and not self.held, timing.now, valid_for)
+
+        status, detail = fault or (_HELD if self.held else _OK)
+        return Result(
+            view,
+            time,
+            age,
+            status,
+            is_open,
+            valid_for,
+            self._id,
+            breath.amplitude,
+            placement.coordinate,
+            state.matcher.find(*placement.coordinate),
+            breath.phase,
+            breath.predicted,
+            breath.rate,
+            breath.direction,
+            placement.displacement,
+            detail,
+        )
+
+    def _follow(self, state: ViewState, timing: Timing, placement: Placement) -> Breath:
+        """Track the breath in the frame's own view, or in all views where its own is too slow."""
+        sample = state.sample(timing, placement, self.latency)
+        breath = state.tracker.follow(sample, self._rule_state.exhale_window)
+        if state.polarity_fault is None:
+            breath = self._shared.follow(state, sample, timing, self._rule_state) or breath
+        if breath.jolt:
+            state.appearance.tighten()
+        return breath
+
+    def _first_fault(
+        self, state: ViewState, timing: Timing, placement: Placement, breath: Breath
+    ) -> Fault | None:
+        """The checks, in their order. The gate can open only if every one gives None."""
+        return (
+            timing.fault
+            or breath.cause_of(placement.fault)
+            or check_lateness(timing.age, self.max_age)
+            or state.polarity_fault
+            or self._rule_state.fault
+            or breath.fault
+        )
+
+    def _refuse(self, view: Any, time: float, age: float, fault: Fault, now: float) -> Result:
+        """The result of a frame that cannot be placed. That of a known view is a veto."""
+        valid_for = 0.0
+        if isinstance(view, str) and view in self._views:
+            valid_for = VALID_INTERVALS * self._views[view].time_order.interval
+            self._vote.cast(view, fault, False, now, valid_for)
+        self._vote.close()
+        return Result(
+            view, time, age, fault.status, False, valid_for, self._id, detail=fault.detail
+        )
+
+    def fault(self, view: str, status: Status, detail: str, now: float) -> Result:
+        """Count a fault that was found outside, such as a malformed message, as a bad frame.
+
+        One of no known view closes the gate until the next trusted frame.
+        """
+        return self._refuse(view, now, 0.0, Fault(status, detail), now)
+
+    def is_open(self, now: float) -> bool:
+        return self._vote.decision.is_open(now)
+
+    def valid_for(self, now: float) -> float:
+        """Seconds from `now` after which, with no newer frame, the gate counts as closed."""
+        return self._vote.decision.seconds_left(now)
+
+    def hold(self) -> None:
+        """Keep the gate closed until `resume`. Frames are still placed and tracked."""
+        self.held = True
+        self._vote.close()
+
+    def resume(self) -> None:
+        self.held = False
 
     @property
     def reference(self) -> Reference:
@@ -70,13 +167,12 @@ class Gate:
 
     def swap(self, reference: Reference) -> None:
         """Gate against another reference from the next frame on. Views keep their tracking."""
-        old, self._watches = self._watches, {}
+        old, self._views = self._views, {}
         for name, view in reference.views.items():
-            if self._pool and name in old and old[name].view is not view:
-                self._pool.rescale(view.amplitude)
-            self._watches[name] = old.get(name) or Watch(reference, name)
-            self._watches[name].swap(reference)
+            self._views[name] = old.get(name) or ViewState(reference, name)
+            self._views[name].swap(reference)
             self._vote.heard.setdefault(name, float(view.clip.times[-1]))
+        self._shared.swap(reference)
         self._reference, self._id = reference, reference.id
         self._apply(self._rule)
 
@@ -87,107 +183,14 @@ class Gate:
     @rule.setter
     def rule(self, rule: Rule) -> None:
         self._apply(rule)
-        self._vote.open = False
+        self._vote.close()
 
     @property
     def window(self) -> tuple[float, float] | None:
         """The amplitudes between which the gate may open, where the rule has such edges."""
-        return self._opening.window
+        return self._rule_state.window
 
     def _apply(self, rule: Rule) -> None:
-        self._opening, self._rule = opening(rule, self._reference), rule
-        for watch in self._watches.values():
-            watch.image.gates_inhaled = self._opening.gates_inhaled
-
-    def hold(self) -> None:
-        """Keep the gate closed until `resume`. Frames are still placed and tracked."""
-        self.held, self._vote.open = True, False
-
-    def resume(self) -> None:
-        self.held = False
-
-    def is_open(self, now: float) -> bool:
-        return self._vote.open and self._vote.valid_for(now) > 0
-
-    def valid_for(self, now: float) -> float:
-        """Seconds from `now` after which, with no newer frame, the gate counts as closed."""
-        return self._vote.valid_for(now)
-
-    def fault(self, view: str, status: Status, detail: str, now: float) -> Result:
-        """Count a fault that was found outside, such as a malformed message, as a bad frame.
-
-        One of no known view closes the gate until the next trusted frame.
-        """
-        self._vote.open = False
-        result = Result(view, now, 0.0, status, False, 0.0, self._id, detail=detail)
-        if view in self._watches:
-            self._refuse(self._watches[view], result, (status, detail), now)
-        return result
-
-    def process(
-        self, view: str, pixels: Any, time: float, age: float = 0.0, *, now: float | None = None
-    ) -> Result:
-        """Judge one frame. A bad one gives a status and a closed gate, never an exception.
-
-        `now` is one clock over all views, for `is_open` and `valid_for`. It defaults to `time`.
-        """
-        result = Result(view, time, age, _OK, False, 0.0, self._id)
-        try:
-            watch = self._watches[view]
-        except (KeyError, TypeError):
-            result.status, result.detail = Status.UNKNOWN_VIEW, "the reference has no such view"
-            return result
-        try:
-            time, age = float(time), float(age)
-            at = time if now is None else float(now)
-        except (TypeError, ValueError, OverflowError):
-            at = math.nan
-        if not (math.isfinite(at) and math.isfinite(time + age)):
-            watch.place(result, pixels, watch.clock.time)
-            now = at if math.isfinite(at) else self._vote.now
-            return self._refuse(watch, result, _BAD_TIME, now)
-
-        backwards = watch.clock.check(time)
-        if backwards and now is None:
-            at = self._vote.now
-        image_fault = watch.place(result, pixels, time)
-        if image_fault and result.amplitude is None:
-            return self._refuse(watch, result, image_fault, at)
-
-        # A repeated image is older than its time says.
-        tracker, interval, stale = watch.tracker, watch.clock.interval, watch.image.stale
-        horizon = self.latency + stale + (age if age > 0 else 0.0)
-        # A deep breath or a cough fails the image check, but its amplitude is still motion.
-        strained = image_fault and tracker.coughing and image_fault[0] in STRAINED
-        moving = not image_fault or image_fault is TOO_DEEP or strained
-        trusted = bool(moving and not stale and not backwards)
-        sample = horizon, trusted, image_fault, self._opening.edges
-        tracker.follow(result, time - stale, *sample)
-        if (self._pool or (interval > SLOW and len(self._watches) > 1)) and not watch.blind:
-            pool = self._pool = self._pool or Pool(self._reference, view)
-            if pool.takes_over(interval, result, at - age - stale, *sample):
-                tracker, interval = pool, pool.interval
-        if tracker.jolted:
-            watch.image.be_wary()
-
-        fault = backwards or (tracker.fault if image_fault and moving else None) or image_fault
-        if not fault and age > self.max_age:
-            late = f"the frame is {age:.3f} s late; the limit is {self.max_age:g} s"
-            fault = Status.LATE, f"{late}. Is there a backlog, or do its times run slow?"
-        if fault := fault or watch.blind or self._opening.blind or tracker.fault:
-            return self._refuse(watch, result, fault, at)
-
-        inside = self._opening.allows(result, tracker, horizon, at)
-        if self.held:
-            inside, result.status, result.detail = False, Status.HELD, "held until resumed"
-        inside = inside and (tracker.steady or horizon < NO_FORECAST)
-        result.valid_for = VALID_INTERVALS * interval
-        result.open = self._vote.cast(view, inside, at, result.valid_for)
-        return result
-
-    def _refuse(self, watch: Watch, result: Result, fault: Fault, now: float) -> Result:
-        result.status, result.detail = fault
-        result.valid_for = VALID_INTERVALS * watch.clock.interval
-        if fault is not watch.blind:
-            self._vote.veto(watch.name, now, result.valid_for)
-        return result
+        self._rule_state, self._rule = rule_state(rule, self._reference), rule
+        for state in self._views.values():
+            state.appearance.gates_inhaled = self._rule_state.gates_inhaled

@@ -5,26 +5,23 @@ closes at the window's edge. So the gate is never open outside the stated window
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
 from numbers import Real
+from typing import Any
 
-from streamgate.errors import InputError
+import msgspec
+
+from streamgate.data.errors import InputError
 
 
-class _Rule:
-    hysteresis: float
-
-    def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if (
-                isinstance(value, bool)
-                or not isinstance(value, Real)
-                or not abs(float(value)) < 1e6
-            ):
-                raise InputError(
-                    f"{type(self).__name__}: {name} must be a number, not {value!r:.60}"
-                )
-            vars(self)[name] = float(value)
+class _Rule(msgspec.Struct, frozen=True, tag_field="rule", forbid_unknown_fields=True):
+    def __post_init__(self: Any) -> None:
+        for name, value in msgspec.structs.asdict(self).items():
+            number = isinstance(value, Real) and not isinstance(value, bool)
+            if not (number and math.isfinite(value)):
+                kind = type(self).__name__
+                raise InputError(f"{kind}: {name} must be a number, not {value!r:.60}")
+            msgspec.structs.force_setattr(self, name, float(value))
         self._require(self.hysteresis >= 0, "hysteresis cannot be negative")
         self._check()
 
@@ -36,8 +33,7 @@ class _Rule:
             raise InputError(f"{self}: {otherwise}")
 
 
-@dataclass(frozen=True)
-class AmplitudeWindow(_Rule):
+class AmplitudeWindow(_Rule, frozen=True, tag="amplitude"):
     """Open from `low` to `high`, where 0 is a typical end-exhale and 1 a typical end-inhale."""
 
     low: float = -0.2
@@ -56,8 +52,7 @@ class AmplitudeWindow(_Rule):
         )
 
 
-@dataclass(frozen=True)
-class PhaseWindow(_Rule):
+class PhaseWindow(_Rule, frozen=True, tag="phase"):
     """Open from phase `start` to `stop`, where 0 is end-inhale. With stop < start it spans 0."""
 
     start: float
@@ -79,8 +74,7 @@ class PhaseWindow(_Rule):
         )
 
 
-@dataclass(frozen=True)
-class DutyCycle(_Rule):
+class DutyCycle(_Rule, frozen=True, tag="duty-cycle"):
     """Open around end-exhale for `share` of the time: the upper edge is found, `low` is fixed."""
 
     share: float
@@ -93,8 +87,7 @@ class DutyCycle(_Rule):
         self._require(self.hysteresis < -self.low, "hysteresis must be smaller than -low")
 
 
-@dataclass(frozen=True)
-class BreathHold(_Rule):
+class BreathHold(_Rule, frozen=True, tag="breath-hold"):
     """Open during a hold within `tolerance` of the level that was held in the training window.
 
     The breath must first have been still for `settle` seconds, and at a level where free
@@ -113,3 +106,15 @@ class BreathHold(_Rule):
 
 
 Rule = AmplitudeWindow | PhaseWindow | DutyCycle | BreathHold
+
+
+def rule_to_table(rule: Rule) -> dict[str, Any]:
+    """As the [gate] table of a config, and its twin in messages and recordings."""
+    return msgspec.to_builtins(rule)
+
+
+def rule_from_table(table: Mapping[str, Any]) -> Rule:
+    try:
+        return msgspec.convert({"rule": "amplitude", **table}, Rule)
+    except msgspec.ValidationError as error:
+        raise InputError(str(error).replace("`$.", "`")) from None

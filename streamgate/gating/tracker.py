@@ -1,68 +1,76 @@
 """Follow the breathing of one view, or of several together, and check that it is ordinary."""
 
-import math
-from typing import Any
-
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import astuple
 
-from streamgate.gating.diagnosis import STRAINED, TOO_DEEP
-from streamgate.gating.drift import Drift
-from streamgate.gating.tracking import follow, start_track
-from streamgate.status import Fault, Status
+from streamgate.data.status import Fault
+from streamgate.gating.checks.cough import CoughCheck
+from streamgate.gating.checks.drift import DriftCheck
+from streamgate.respiration.tracking import follow, start_track
 
-COUGH_SECONDS = 1.0  # for which the gate stays shut after the last jolt
-_COUGH = Status.COUGH, "a cough or another sudden motion"
+
+class Sample(Struct, frozen=True, gc=False):
+    time: float  # seconds
+    amplitude: float
+    horizon: float  # seconds from `time` to the gate's effect
+    trusted: bool  # it may shape the forecast
+    shows_motion: bool  # the amplitude follows the tissue, even if the image is at fault
+    image_fault: Fault | None
+
+
+class Breath(Struct, frozen=True, gc=False):
+    """The breathing at one sample. The first five fields are as in `Result`."""
+
+    amplitude: float
+    predicted: float
+    phase: float
+    rate: float
+    direction: int
+    horizon: float  # seconds by which `predicted` lies ahead
+    interval: float  # seconds between the samples of this trace
+    steady: bool  # the forecast has enough of the past to go on
+    in_step: bool  # the phase counts from an end-inhale that was seen
+    jolt: bool  # the amplitude has just missed its forecast by far
+    shows_motion: bool  # as in the sample
+    fault: Fault | None  # a cough, or drift
+
+    def cause_of(self, image_fault: Fault | None) -> Fault | None:
+        """An image that only shows extreme motion is at fault for the cough or drift behind it."""
+        return image_fault and ((self.shows_motion and self.fault) or image_fault)
 
 
 class Tracker:
     def __init__(self, times: np.ndarray, amplitudes: np.ndarray) -> None:
+        """Start from a training trace."""
         self._track = start_track(times, amplitudes)
-        self._jolt_time = math.nan
-        self._drift = Drift(amplitudes)
-        # Of the latest sample:
-        self.fault: Fault | None = None
-        self.jolted = False
-        self.coughing = False  # a cough has shown in trusted images
-        self.steady = False  # the forecast has enough of the past to go on
-        self.in_step = False  # the phase counts from an end-inhale that was seen
-
-    @property
-    def interval(self) -> float:
-        return float(self._track["interval"][0])
+        self.cough, self._drift = CoughCheck(), DriftCheck(amplitudes)
+        self.interval = float(self._track["interval"][0])
 
     def rescale(self, amplitudes: np.ndarray) -> None:
         """A new reference, trained on `amplitudes`, takes over: the next step is no motion."""
         self._track["rescaled"] = True
-        self._drift = Drift(amplitudes)
+        self._drift = DriftCheck(amplitudes)
 
-    def follow(
-        self,
-        result: Any,
-        time: float,
-        horizon: float,
-        trusted: bool,
-        image_fault: Fault | None,
-        edges: tuple[float, float],
-    ) -> None:
-        """Fill in a Result's forecast, phase, rate and direction, from its amplitude."""
-        (
-            result.predicted,
-            result.phase,
-            period,
-            result.direction,
-            self.jolted,
-            self.steady,
-            self.in_step,
-            breaths,
-        ) = follow(self._track, time, result.amplitude, horizon, trusted)
-        result.rate = 60 / period
+    def follow(self, sample: Sample, exhale_window: tuple[float, float]) -> Breath:
+        time, amplitude, horizon, trusted, shows_motion, image_fault = astuple(sample)
+        predicted, phase, period, direction, jolt, steady, in_step, breaths, self.interval = follow(
+            self._track, time, amplitude, horizon, trusted
+        )
         if trusted:
-            too_deep = image_fault is TOO_DEEP
-            self._drift.check(time, result.amplitude, too_deep, period, breaths, edges)
-        elif self.jolted:  # the first image of a cough may itself be distrusted
-            self.jolted = image_fault is not None and image_fault[0] in STRAINED
-        if self.jolted:
-            self._jolt_time = time
-        shaken = 0 <= time - self._jolt_time < COUGH_SECONDS
-        self.coughing = shaken and (trusted or self.coughing)
-        self.fault = _COUGH if shaken else self._drift.alarm
+            self._drift.update(time, amplitude, image_fault, period, breaths, exhale_window)
+        jolt, cough = self.cough.check(time, jolt, trusted, image_fault)
+        return Breath(
+            amplitude,
+            predicted,
+            phase,
+            60 / period,
+            direction,
+            horizon,
+            self.interval,
+            steady,
+            in_step,
+            jolt,
+            shows_motion,
+            cough or self._drift.fault,
+        )

@@ -1,6 +1,9 @@
 """One gate from the frames of all views."""
 
-import math
+from msgspec.structs import replace
+
+from streamgate.data.expiry import Decision
+from streamgate.data.status import Fault, Status
 
 
 class Vote:
@@ -10,34 +13,36 @@ class Vote:
     """
 
     def __init__(self) -> None:
-        self.open = False
-        self.now = -math.inf  # of the newest frame
-        self._valid_for = 0.0
+        self.decision = Decision()
         self.heard: dict[str, float] = {}  # the time of each view's last trusted frame
-        # view: (when, for how many seconds, when that was on each voter's own clock)
-        self._vetoes: dict[str, tuple[float, float, dict[str, float]]] = {}
+        self._vetoes: dict[str, tuple[Decision, dict[str, Decision]]] = {}  # also by voter's clock
 
-    def cast(self, view: str, inside: bool, now: float, valid_for: float) -> bool:
-        """Count a trusted frame, and return whether the gate is open."""
-        if self._vetoes:
-            self._vetoes.pop(view, None)
-            self._lapse(view, now)
-        self.heard[view] = now
-        self.open, self.now, self._valid_for = inside and not self._vetoes, now, valid_for
-        return self.open
+    def cast(
+        self, view: str, fault: Fault | None, inside: bool, now: float, valid_for: float
+    ) -> bool:
+        """Count a frame, and return whether it finds the gate open."""
+        if fault is None:
+            if self._vetoes:
+                self._vetoes.pop(view, None)
+                self._lapse(view, now)
+            self.heard[view], is_open = now, inside and not self._vetoes
+            self.decision = Decision(is_open, now, valid_for)
+            return is_open
+        if fault.status != Status.POLARITY_UNKNOWN:  # such a view has no vote
+            self.decision = Decision(False, now, valid_for)
+            self._vetoes[view] = self.decision, {}
+        return False
+
+    def close(self) -> None:
+        """Until the next trusted frame."""
+        self.decision = replace(self.decision, open=False)
 
     def _lapse(self, voter: str, now: float) -> None:
-        for view, (when, seconds, since) in list(self._vetoes.items()):
-            # The fault came between the voter's last frame and this one. If its time says
-            # otherwise, it is on another clock, and counts from now.
-            agrees = self.heard[voter] - seconds <= when <= now + seconds
-            if abs(now - since.setdefault(voter, when if agrees else now)) > seconds:
+        for view, (veto, by_voter) in list(self._vetoes.items()):
+            if voter not in by_voter:
+                # The fault came between the voter's last frame and this one. If its time says
+                # otherwise, it is on another clock, and counts from now.
+                agrees = self.heard[voter] - veto.valid_for <= veto.since <= now + veto.valid_for
+                by_voter[voter] = veto if agrees else replace(veto, since=now)
+            if not by_voter[voter].seconds_left(now):
                 del self._vetoes[view]
-
-    def veto(self, view: str, now: float, seconds: float) -> None:
-        self._vetoes[view] = now, seconds, {}
-        self.open, self.now, self._valid_for = False, now, seconds
-
-    def valid_for(self, now: float) -> float:
-        left = self._valid_for - abs(now - self.now)
-        return left if left > 0 else 0.0

@@ -1,1 +1,1 @@
-"""Arrays in, arrays out: features, motion, LLE, descriptors and the joint embedding."""
+"""Arrays in, arrays out: LLE, descriptors, the joint embedding and projection."""

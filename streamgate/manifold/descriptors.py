@@ -2,7 +2,7 @@
 
 import numpy as np
 
-RADII = 64
+RADII = 64  # neighbourhood sizes in a descriptor; more change nothing
 
 
 def _squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:

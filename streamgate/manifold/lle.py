@@ -8,7 +8,7 @@ from scipy import sparse
 
 from streamgate.manifold.jit import kernel
 
-NEIGHBOURS = 24
+NEIGHBOURS = 24  # twice the number of features, so that the weights also average out noise
 REGULARISER = 1e-3  # of the local Gram matrix's trace; small, so that projection extrapolates
 
 
@@ -61,9 +61,12 @@ def solve_positive(matrix: np.ndarray, vector: np.ndarray) -> None:
 
 
 @kernel
-def barycentre(point: np.ndarray, landmarks: np.ndarray, near: np.ndarray, out: np.ndarray) -> None:
+def barycentre(
+    point: np.ndarray, landmarks: np.ndarray, near: np.ndarray, regulariser: float, out: np.ndarray
+) -> None:
     """The weights w, summing to 1, that minimise |Z'w|^2 + r |w|^2, with Z the offsets.
 
+    r is `regulariser` times the trace of Z'Z.
     w is proportional to 1 - Z (Z'Z + r I)^-1 Z'1, a solve in features rather than neighbours.
     """
     size, k = len(point), len(near)
@@ -80,7 +83,7 @@ def barycentre(point: np.ndarray, landmarks: np.ndarray, near: np.ndarray, out: 
             gram[a, b] = gram[b, a] = total
         trace += gram[a, a]
     for a in range(size):
-        gram[a, a] += REGULARISER * trace if trace > 0 else 1.0
+        gram[a, a] += regulariser * trace if trace > 0 else 1.0
     solve_positive(gram, sums)
     out[:] = 1
     for a in range(size):
@@ -101,6 +104,6 @@ def weights(points: np.ndarray, landmarks: np.ndarray, skip: np.ndarray) -> spar
     near, values = np.empty((len(points), k), np.int64), np.empty((len(points), k))
     for point, (start, stop), found, out in zip(points, skip.tolist(), near, values, strict=True):
         nearest(point, landmarks, start, stop, found)
-        barycentre(point, landmarks, found, out)
+        barycentre(point, landmarks, found, REGULARISER, out)
     starts = k * np.arange(len(points) + 1)
     return sparse.csr_array((values.ravel(), near.ravel(), starts), (len(points), len(landmarks.T)))

@@ -3,13 +3,13 @@
 from importlib.resources import files
 from typing import Any
 
-from streamgate.errors import InputError
-from streamgate.extras import require
+from streamgate.data.errors import InputError
+from streamgate.data.extras import require
+from streamgate.data.status import Status
 from streamgate.monitor import style
+from streamgate.monitor.listener import TONES, Listener, colours, follow
 from streamgate.monitor.pictures import Pictures
 from streamgate.monitor.plots import embedding_ranges, plots, trace_ranges
-from streamgate.monitor.watch import TONES, Watch, colours, follow
-from streamgate.status import Status
 
 _NO_SERVICE: dict[str, Any] = {"views": {}, "window": None, "latency": 0.0, "reference": None}
 
@@ -32,30 +32,30 @@ def assets() -> dict[str, tuple[str, str]]:
 class Page:
     """An update has `html` for elements by id, and `columns` and `ranges` for Bokeh by name."""
 
-    def __init__(self, watch: Watch, pictures: Pictures) -> None:
-        self._watch, self._pictures = watch, pictures
+    def __init__(self, listener: Listener, pictures: Pictures) -> None:
+        self._listener, self._pictures = listener, pictures
         self.plots = {"plots": plots()}
         jinja2 = require("jinja2", "monitor")
         loader = jinja2.PackageLoader(__package__, "live")
         environment = jinja2.Environment(loader=loader, autoescape=True)
-        environment.globals.update(tones=TONES, url=watch.url)
+        environment.globals.update(tones=TONES, url=listener.url)
         self._panels = environment.get_template("panels.html").module
 
     def state(self, wanted: str | None) -> dict[str, Any]:
         """What moves with the breath. It comes from listening, and never waits for the service."""
-        status = self._watch.status or _NO_SERVICE
+        status = self._listener.status or _NO_SERVICE
         view = follow(status, wanted)
         running = view and status["views"][view]["state"] != Status.STOPPED
-        columns = self._watch.columns(status, view)
+        columns = self._listener.columns(status, view)
         html = {
-            "gate": self._panels.gate(self._watch.gate()),
-            "readings": self._panels.readings(self._watch.result(view) if running else None),
+            "gate": self._panels.gate(self._listener.gate()),
+            "readings": self._panels.readings(self._listener.result(view) if running else None),
         }
         return {"html": html, "columns": columns, "ranges": trace_ranges(columns)}
 
     def details(self, wanted: str | None) -> dict[str, Any]:
         """Settings and counters, which are easier to read when they change less often."""
-        status, panels = self._watch.status or _NO_SERVICE, self._panels
+        status, panels = self._listener.status or _NO_SERVICE, self._panels
         learned = self._pictures.description["views"]
         html = {name: getattr(panels, name)(status) for name in ("about", "legend", "notes")}
         html["views"] = panels.views(status, colours(status), learned, follow(status, wanted))
@@ -63,7 +63,7 @@ class Page:
 
     def images(self, wanted: str | None, drawn: str | None) -> dict[str, Any]:
         """All that must be asked for. `drawn` is the reference whose embedding the page has."""
-        status = self._watch.status or _NO_SERVICE
+        status = self._listener.status or _NO_SERVICE
         view, pictures, note = follow(status, wanted), [], "No frames"
         try:
             if view:

@@ -3,10 +3,10 @@
 from typing import Any, NamedTuple
 
 from streamgate.data import Match
+from streamgate.live.clients.control import Control, control_url
+from streamgate.live.network.sockets import Closing
+from streamgate.monitor.listener import Listener, colours
 from streamgate.monitor.thumbnail import data_uris
-from streamgate.monitor.watch import Watch, colours
-from streamgate.stream.control import Control, control_url
-from streamgate.stream.sockets import Closing
 
 MAX_MATCHES = 3  # views shown beside the current frame
 SIDE = 400  # pixels along a picture's longer side
@@ -24,14 +24,14 @@ class Picture(NamedTuple):
 class Pictures(Closing):
     """For one thread. A request that fails raises InputError or TimeoutError."""
 
-    def __init__(self, watch: Watch, **keys: Any) -> None:
-        self._watch, self._keys = watch, keys
+    def __init__(self, listener: Listener, **keys: Any) -> None:
+        self._listener, self._keys = listener, keys
         self._control: Control | None = None
         self.description: dict[str, Any] = {"id": None, "views": {}}
 
     def update(self, status: dict[str, Any]) -> Control:
         """Follow the service through restarts and new references."""
-        url = control_url(self._watch.url, status)
+        url = control_url(self._listener.url, status)
         if self._control is None or self._control.url != url:
             self.close()
             self._control = Control(url, timeout=2.0, **self._keys)
@@ -43,7 +43,7 @@ class Pictures(Closing):
         """The view's newest frame, and its best match in the views next to it."""
         control = self.update(status)
         frame = control.newest(view)
-        result = self._watch.result(view, frame.seq)
+        result = self._listener.result(view, frame.seq)
         (uri,) = data_uris([frame.pixels], frame.spacing, SIDE)
         pictures = [Picture(view, uri, frame.seq, result.amplitude if result else None)]
         if result and result.matches and result.reference == self.description["id"]:

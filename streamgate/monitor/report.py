@@ -9,8 +9,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from streamgate.extras import require
-from streamgate.files.findings import Findings
+from streamgate.analysis.findings import Findings
+from streamgate.data.extras import require
 from streamgate.gating.rules import AmplitudeWindow
 from streamgate.monitor import report_data, report_pictures, style
 

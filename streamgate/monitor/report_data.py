@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from streamgate.files.findings import Findings
-from streamgate.files.traces import Trace
-from streamgate.gating.reference import Reference
+from streamgate.analysis.findings import Findings
+from streamgate.analysis.traces import Trace
+from streamgate.reference.model import Reference
+from streamgate.respiration.sampling import frame_interval
 
 TRACE_POINTS = 30_000  # over all views
 EMBEDDING_POINTS = 6_000
@@ -58,7 +59,7 @@ def _thinned(trace: Trace, most: int) -> np.ndarray:
 
 def _spans(times: np.ndarray, holds: np.ndarray) -> dict[str, list[float | None]]:
     """A frame's state lasts until the next frame, or through a gap for a few intervals."""
-    usual = np.median(np.diff(times)) if len(times) > 1 else 0
+    usual = frame_interval(times) if len(times) > 1 else 0
     following = np.r_[times[1:], times[-1] + usual]
     ends = np.minimum(following, times + 4 * usual)
     joined = holds[:-1] & holds[1:] & (ends == following)[:-1]

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamgate.data import Clip
-from streamgate.files.sorting import inhaling
-from streamgate.gating.reference import Reference
 from streamgate.monitor.thumbnail import data_uris
+from streamgate.reference.model import Reference
+from streamgate.volumes.sorting import inhaling
 
 STATES = {  # amplitude, and whether it is rising
     "End-exhale": (0.0, None),

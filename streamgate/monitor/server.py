@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 
-from streamgate.errors import InputError
-from streamgate.extras import require
+from streamgate.data.errors import InputError
+from streamgate.data.extras import require
+from streamgate.monitor.listener import Listener
 from streamgate.monitor.page import Page, assets
 from streamgate.monitor.pictures import Pictures
-from streamgate.monitor.watch import Watch
 
 web = require("tornado.web", "monitor")
 
@@ -65,13 +65,13 @@ class Handler(web.RequestHandler):  # type: ignore[name-defined]
 async def serve(results: str, port: int, ready: Callable[[str], None], **keys: Any) -> None:
     """Serve until cancelled. `ready` gets the page's address. Port 0 is any free one."""
     with (
-        Watch(results, **keys) as watch,
-        Pictures(watch, **keys) as pictures,
+        Listener(results, **keys) as listener,
+        Pictures(listener, **keys) as pictures,
         ThreadPoolExecutor(1) as fetcher,  # so that slow images never hold up the gate's state
     ):
         app = web.Application(
             [("/(.*)", Handler)],
-            page=Page(watch, pictures),
+            page=Page(listener, pictures),
             assets=assets(),
             fetcher=fetcher,
             log_function=lambda _: None,

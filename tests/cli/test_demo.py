@@ -11,7 +11,7 @@ import pytest
 import zmq
 
 import streamgate_sim
-from streamgate.stream import wire
+from streamgate.protocols import wire
 
 EXTRAS = "bokeh", "tornado", "jinja2", "PIL", "pydicom", "nibabel", "av", "mcap", "anycrc", "h5py"
 

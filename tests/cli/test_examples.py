@@ -4,7 +4,7 @@ from pathlib import Path
 
 from live import PATIENCE, free_url, serving, until
 
-from streamgate.stream.config import load_config, to_table
+from streamgate.live.config import load_config, to_table
 
 ROOT = Path(__file__).parents[2]
 

@@ -7,7 +7,7 @@ from scanner_peers import SAGITTAL, free_port, mrd_image, mrd_session, picture
 
 import streamgate
 from streamgate.data import Frame
-from streamgate.stream.bridges.survey import Survey
+from streamgate.live.sources.survey import Survey
 
 TIMES = np.arange(50) / 10
 

@@ -22,7 +22,7 @@ from live import (
 import streamgate
 from streamgate.files.formats.recorded import read_clips
 from streamgate.files.read import read_scans
-from streamgate.stream.replay import replay
+from streamgate.live.clients.replay import replay
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

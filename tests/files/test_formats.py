@@ -63,8 +63,8 @@ def write_nrrd(path, frames, **header):
 
 def write_video(path, frames, codec="ffv1", stamps=None, pixels="gray", **options):
     with av.open(path, "w", options=options) as container:
-        stream = container.add_stream(codec, 4)
-        stream.height, stream.width, stream.pix_fmt = *frames.shape[1:], pixels
+        height, width = frames.shape[1:]
+        stream = container.add_stream(codec, 4, height=height, width=width, pix_fmt=pixels)
         for stamp, image in zip(stamps or range(len(frames)), frames, strict=True):
             frame = av.VideoFrame.from_ndarray(image, "gray")
             frame.pts, frame.time_base = stamp, Fraction(1, 4)

@@ -26,14 +26,14 @@ from mcap.reader import make_reader
 
 import streamgate
 from streamgate import InputError, Reference
+from streamgate.analysis.rerun import rerun
 from streamgate.data import Frame
 from streamgate.files.formats.recorded import read_clips
-from streamgate.files.recorder import Recorder
 from streamgate.files.recording import entries
-from streamgate.files.rerun import rerun
-from streamgate.stream import wire
-from streamgate.stream.config import load_config
-from streamgate.stream.sources import Sources
+from streamgate.live.config import load_config
+from streamgate.live.outputs.recorder import Recorder
+from streamgate.live.sources.sources import Sources
+from streamgate.protocols import wire
 
 
 def record(path, frames):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import streamgate
 from streamgate import Clip, InputError
-from streamgate.files.belt import Belt
+from streamgate.analysis.belt import Belt
 
 
 @pytest.fixture

@@ -82,6 +82,7 @@ def test_views_without_a_usable_reference_have_no_vote():
     results = []
     for view, pixels, time in in_order(scan.live):
         assert gate.process("new", pixels, time).status == "unknown_view"
+        assert not gate.is_open(time)
         results.append(gate.process(view, pixels, time))
     assert column(results[::2], "open").mean() > 0.3
     assert {(r.status, r.open) for r in results[1::2]} == {("polarity_unknown", False)}

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from gated import column, in_order, person, run
@@ -89,7 +87,7 @@ def test_breath_hold_gating_needs_a_hold_in_training():
 def test_the_rule_can_change_between_frames():
     scan, reference = person()
     gate = Gate(reference)
-    gate.rule = replace(gate.rule, low=0.7, high=1.3)
+    gate.rule = AmplitudeWindow(0.7, 1.3)
     with pytest.raises(InputError, match="rule is"):
         gate.rule = (0, 0.3)
     results = [gate.process(*frame) for frame in in_order(scan.live)]

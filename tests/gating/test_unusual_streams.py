@@ -5,7 +5,7 @@ import pytest
 
 import streamgate
 import streamgate_sim as sim
-from streamgate.gating.lag import Lag
+from streamgate.live.session.lag import Lag
 
 
 @pytest.fixture(scope="module")

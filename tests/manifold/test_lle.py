@@ -7,7 +7,8 @@ from scipy.spatial import KDTree
 from sklearn.manifold import LocallyLinearEmbedding
 
 from streamgate.manifold import joint, lle
-from streamgate.manifold.project import ENTRY, LAG, closest, leads
+from streamgate.manifold.project import closest
+from streamgate.respiration.lead import leads
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -58,8 +59,8 @@ def test_matches_are_those_of_an_exact_search(seed, count):
     rng = np.random.default_rng(seed)
     points, place = rng.normal(size=(count, 2)), rng.normal(0, 2, 2)
     order = np.argsort(points[:, 0])
-    table = np.array([(*points[i], i, i, 0) for i in order], ENTRY)
-    index, _, _, distance, _ = zip(*closest(table, *place, 0.1), strict=True)
+    rows, squared = zip(*closest(*points[order].T.copy(), *place), strict=True)
+    index, distance = tuple(order[list(rows)]), np.sqrt(squared)
     expected = KDTree(points).query(place, 3)
     assert (distance, index) == (pytest.approx(expected[0]), tuple(expected[1]))
 
@@ -67,5 +68,5 @@ def test_matches_are_those_of_an_exact_search(seed, count):
 @given(seeds)
 def test_the_lead_on_a_ramp_does_not_depend_on_frame_timing(seed):
     times = np.cumsum(np.random.default_rng(seed).exponential(0.2, 50))
-    expected = 2 * LAG * (1 - np.exp((times[0] - times) / LAG))
-    assert leads(2 * times, times) == pytest.approx(expected)
+    expected = 2 * 0.35 * (1 - np.exp((times[0] - times) / 0.35))
+    assert leads(2 * times, times, 0.35) == pytest.approx(expected)

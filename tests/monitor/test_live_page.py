@@ -14,7 +14,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import streamgate
-from streamgate.stream.replay import replay
+from streamgate.live.clients.replay import replay
 from streamgate_sim.streaming import stream
 
 FLAGS = "gpu", "quic", "background-networking", "component-update", "sync"

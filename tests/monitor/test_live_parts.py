@@ -10,8 +10,8 @@ from PIL import Image
 
 from streamgate import Result, Status
 from streamgate.monitor.history import SPAN, STEP, History
+from streamgate.monitor.listener import follow
 from streamgate.monitor.thumbnail import data_uris
-from streamgate.monitor.watch import follow
 
 
 def result(amplitude, seq=0):

@@ -6,10 +6,10 @@ from live import PATIENCE, scan
 from playwright.sync_api import sync_playwright
 
 import streamgate
-from streamgate.files.analysis import gate_clips
-from streamgate.files.belt import Belt
-from streamgate.files.findings import Findings
-from streamgate.files.traces import STATUSES, Trace, collect
+from streamgate.analysis.belt import Belt
+from streamgate.analysis.findings import Findings
+from streamgate.analysis.run import gate_clips
+from streamgate.analysis.traces import STATUSES, Trace, collect
 from streamgate.monitor import report, report_data
 
 MARKUP = "<img src=x onerror=alert(1)><!--<script>"

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.lib import format as npy
 
 from streamgate.data import check_geometry
-from streamgate.errors import InputError
+from streamgate.data.errors import InputError
+from streamgate.data.geometry import from_affine
 from streamgate.files.formats.raw import RawFrames
 from streamgate.files.frames import LazyFrames, grey
 from streamgate.files.series import Series
-from streamgate.geometry import from_affine
 
 GEOMETRY = ("spacing", "inhale", "affine")
 

@@ -9,13 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from streamgate.errors import InputError
+from streamgate.data.errors import InputError
+from streamgate.data.geometry import from_affine, make_affine
+from streamgate.files.damage import blaming
 from streamgate.files.formats.dicom_header import Image, read_images
 from streamgate.files.formats.dicom_tags import Plane
-from streamgate.files.frames import InOrder, LazyFrames, blaming
+from streamgate.files.frames import InOrder, LazyFrames
 from streamgate.files.series import Series, across_midnight, clock_name, log, note_skipped
-from streamgate.geometry import from_affine, make_affine
 
+# pydicom's errors for an element that is missing or of the wrong kind.
+DAMAGE = AttributeError, TypeError
 SAME_PLACE = 0.02  # mm, or direction cosine; scanners round positions differently frame to frame
 
 
@@ -39,7 +42,7 @@ def _collect(path: Path, files: list[Path]) -> list[Image]:
     parsed: dict[Any, Any] = {}
     empty, copies = [], []
     for file in files:
-        with blaming(file):
+        with blaming(file, *DAMAGE):
             uid, images = read_images(file, parsed)
         if not images:
             empty.append(file.name)
@@ -108,7 +111,7 @@ def _series(path: Path, images: list[Image], label: str) -> Series:
             (images[i] for i in range(start, len(images))), lambda image: image.file
         ):
             run = list(same)
-            with blaming(file.path):
+            with blaming(file.path, *DAMAGE):
                 for image, frame in zip(run, file.frames([i.index for i in run]), strict=True):
                     slope, intercept = image.plane.rescale
                     yield frame.astype(np.float32) * slope + intercept if scaled else frame

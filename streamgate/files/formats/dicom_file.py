@@ -13,9 +13,11 @@ from pydicom.fileutil import read_undefined_length_value
 from pydicom.pixels.utils import get_expected_length
 from pydicom.tag import SequenceDelimiterTag
 
-from streamgate.data import check_layout
-from streamgate.errors import InputError
+from streamgate.data import check_layout, limits
+from streamgate.data.errors import InputError
 from streamgate.files.frames import grey
+
+ITEM_BYTES = 8  # of the tag and length with which each compressed frame starts
 
 
 class Encoding:
@@ -37,6 +39,10 @@ class Encoding:
         self.count = self.options["number_of_frames"]
         self.shape = header.Rows, header.Columns
         check_layout(self.shape, np.dtype("u2"))
+        if self.count > limits.MAX_FILE_FRAMES:
+            raise InputError(
+                f"it claims {self.count:,} frames; the limit is {limits.MAX_FILE_FRAMES:,}"
+            )
         self.length = get_expected_length(header)
         self.table = None  # the brightness of each stored value
         if header.PhotometricInterpretation == "PALETTE COLOR":
@@ -71,6 +77,8 @@ class PixelFile:
         start = file.seek(8 if syntax.is_implicit_VR else 12, io.SEEK_CUR)
         if syntax.is_encapsulated:
             read_undefined_length_value(file, True, SequenceDelimiterTag, defer_size=1)
+            if ITEM_BYTES * encoding.count > file.tell() - start:
+                raise InputError(f"it is too small for its stated {encoding.count:,} frames")
         elif start + encoding.length > file.seek(0, io.SEEK_END):
             raise InputError("cut short: it ends before its pixels do")
         return cls(path, start, encoding)

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from streamgate.errors import InputError
+from streamgate.data.errors import InputError
+from streamgate.data.geometry import from_affine, make_affine
 from streamgate.files.formats import sequence
 from streamgate.files.formats.raw import open_frames
 from streamgate.files.frames import LazyFrames
 from streamgate.files.series import Series
-from streamgate.geometry import from_affine, make_affine
 
 TYPES = {
     **{"CHAR": "i1", "SHORT": "i2", "INT": "i4", "LONG": "i4", "LONG_LONG": "i8"},

@@ -8,11 +8,11 @@ from typing import Any
 import h5py
 import numpy as np
 
-from streamgate.errors import InputError
+from streamgate.data.errors import InputError
+from streamgate.data.geometry import from_affine
 from streamgate.files.frames import LazyFrames
 from streamgate.files.series import Series, across_midnight, clock_name, log
-from streamgate.geometry import from_affine
-from streamgate.stream.bridges import mrd_image
+from streamgate.protocols import mrd_image
 
 Place = tuple[Any, int, Any]  # an image's table of pixels, its row there, and its header
 

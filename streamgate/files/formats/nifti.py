@@ -7,11 +7,11 @@ from typing import Any
 import nibabel
 import numpy as np
 
-from streamgate.errors import InputError
+from streamgate.data.errors import InputError
+from streamgate.data.geometry import FLIP_RAS, from_affine
 from streamgate.files.formats.raw import RawFrames
 from streamgate.files.frames import LazyFrames
 from streamgate.files.series import Series
-from streamgate.geometry import FLIP_RAS, from_affine
 
 SECONDS = {"sec": 1.0, "msec": 1e-3, "usec": 1e-6}
 MILLIMETRES = {"meter": 1e3, "micron": 1e-3}

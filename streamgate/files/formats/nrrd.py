@@ -1,24 +1,36 @@
 """NRRD (.nrrd, .nhdr). Time is the axis of kind list or time, or else the last."""
 
-import gzip
-import io
 from pathlib import Path
 from typing import Any
 
 import nrrd
 import numpy as np
 
+from streamgate.data.errors import InputError
+from streamgate.data.geometry import from_affine, make_affine
 from streamgate.files.formats import sequence
 from streamgate.files.formats.raw import open_frames
 from streamgate.files.frames import LazyFrames, grey
 from streamgate.files.series import Series
-from streamgate.geometry import from_affine, make_affine
 
 COLOUR_KINDS = {"vector", "RGB-color", "RGBA-color", "3-color", "4-color"}
 TO_LPS = {
     **dict.fromkeys(("left-posterior-superior", "lps"), (1, 1, 1)),
     **dict.fromkeys(("right-anterior-superior", "ras"), (-1, -1, 1)),
     **dict.fromkeys(("left-anterior-superior", "las"), (1, -1, 1)),
+}
+TYPES = {  # each spelling that the format's definition allows
+    "i1": "signed char, int8, int8_t",
+    "u1": "uchar, unsigned char, uint8, uint8_t",
+    "i2": "short, short int, signed short, signed short int, int16, int16_t",
+    "u2": "ushort, unsigned short, unsigned short int, uint16, uint16_t",
+    "i4": "int, signed int, int32, int32_t",
+    "u4": "uint, unsigned int, uint32, uint32_t",
+    "i8": "longlong, long long, long long int, signed long long, "
+    "signed long long int, int64, int64_t",
+    "u8": "ulonglong, unsigned long long, unsigned long long int, uint64, uint64_t",
+    "f4": "float",
+    "f8": "double",
 }
 SKIPS = "line skip", "lineskip", "byte skip", "byteskip"
 
@@ -54,10 +66,14 @@ def read(path: Path) -> list[Series]:
 
 
 def _dtype(header: dict[str, Any]) -> np.dtype:
-    """Each type has many spellings, so pynrrd is asked to read an empty array of it."""
-    empty: Any = {"dimension": 1, "sizes": np.array([0]), "encoding": "gzip"}
-    empty |= {key: header[key] for key in ("type", "endian") if key in header}
-    return nrrd.read_data(empty, io.BytesIO(gzip.compress(b""))).dtype
+    """pynrrd has no public way from a header to its type, short of reading the whole array."""
+    codes = [code for code, names in TYPES.items() if header["type"].lower() in names.split(", ")]
+    if not codes:
+        raise InputError(f"pixels of the type {header['type']!r} are not supported")
+    order = {"little": "<", "big": ">"}.get(header.get("endian", "").lower())
+    if order is None and not codes[0].endswith("1"):
+        raise InputError("its header needs an `endian` of little or big")
+    return np.dtype((order or "|") + codes[0])
 
 
 def _geometry(header: dict[str, Any], space: list[int], axes: int) -> dict[str, Any]:

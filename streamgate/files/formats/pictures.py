@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from streamgate.files.frames import LazyFrames, blaming
+from streamgate.files.damage import blaming
+from streamgate.files.frames import LazyFrames
 from streamgate.files.series import Series, note_skipped
 
 UNTIMED = "pictures hold no frame times"

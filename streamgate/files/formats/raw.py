@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from streamgate.data import check_layout
-from streamgate.errors import InputError
+from streamgate.data.errors import InputError
 from streamgate.files.frames import grey
 
 CHUNK = 2**16

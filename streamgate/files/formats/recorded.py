@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from streamgate.data import Clip, Frame
-from streamgate.errors import InputError
-from streamgate.files.frames import LazyFrames, blaming
+from streamgate.data.errors import InputError
+from streamgate.files.damage import blaming
+from streamgate.files.frames import LazyFrames
 from streamgate.files.recording import entries, frame_of
 from streamgate.files.series import log
 

@@ -9,7 +9,7 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from streamgate.errors import InputError
+from streamgate.data.errors import InputError
 from streamgate.files.frames import InOrder, LazyFrames
 from streamgate.files.series import Series, log
 
@@ -35,7 +35,7 @@ def read(path: Path) -> list[Series]:
     def frames_from(start: int) -> Iterator[np.ndarray]:
         with _open(path) as container:
             stream, reformatter = container.streams.video[0], VideoReformatter()
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             for frame in islice(container.decode(stream), start, None):
                 deep = frame.format.components[0].bits > 8
                 grey = reformatter.reformat(frame, format="gray16le" if deep else "gray")
@@ -59,7 +59,9 @@ def _undecodable(path: Path, times: np.ndarray) -> int:
         first = next(container.demux(video=0))
         if first.is_keyframe:
             return 0
-        return int(np.searchsorted(times, next(container.decode(video=0)).time - 1e-6))
+        if (shown := next(container.decode(video=0), None)) is None:
+            raise InputError("cut short or damaged: none of its frames can be decoded")
+        return int(np.searchsorted(times, shown.time - 1e-6))
 
 
 def _check_complete(container: Any, stream: Any, times: np.ndarray) -> None:

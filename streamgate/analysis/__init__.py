@@ -1,0 +1,1 @@
+"""Gate a scan or a recorded run, and work out its figures."""

@@ -1,0 +1,92 @@
+"""What an analysis found, and its figures in words for the terminal and the report."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from streamgate.analysis.belt import LONGEST_DELAY, Belt
+from streamgate.analysis.traces import Trace
+from streamgate.data.status import Status
+from streamgate.gating.rules import Rule
+from streamgate.reference.model import Reference
+from streamgate.respiration.breaths import summarise
+
+FEW_BREATHS, FEW_SECONDS = 4, 15.0  # of training; below either, a typical breath is hardly known
+Figures = dict[str, tuple[str, str]]  # name: (value, remark)
+
+
+@dataclass(frozen=True)
+class Findings:
+    reference: Reference
+    traces: Mapping[str, Trace]
+    rule: Rule | None = None  # None where it is not known, or changed on the way
+    latency: float = 0.0
+    belt: Belt | None = None
+
+    @cached_property
+    def figures(self) -> dict[str, Figures]:
+        return {view: self._figures(view, trace) for view, trace in self.traces.items()}
+
+    def _figures(self, view: str, trace: Trace) -> Figures:
+        gated, whole, unit = trace.motion(self.latency)
+        learned, rate = self.reference.views.get(view), trace.breaths_per_minute
+        figures = {
+            "Frames": (f"{len(trace.time):,}", f"in {np.ptp(trace.time):.1f} s"),
+            "Quality": (
+                (f"{learned.quality:.2f}", f"polarity: {learned.polarity}")
+                if learned
+                else ("none", "not learned")
+            ),
+            "Trusted": (
+                f"{trace.trusted.mean():.1%}",
+                ", ".join(f"{count} {status}" for status, count in trace.faults[:2]),
+            ),
+            "Rate": (f"{rate:.1f}", "breaths a minute") if rate else ("unknown", ""),
+            "Duty cycle": (f"{trace.duty_cycle:.0%}", "of frames open"),
+            "Residual motion": (
+                "unknown" if gated is None else f"{gated:.1f} {unit}",
+                "" if whole is None else f"of {whole:.1f} {unit} ungated",
+            ),
+        }
+        return figures | (self._against(self.belt, trace) if self.belt else {})
+
+    @staticmethod
+    def _against(belt: Belt, trace: Trace) -> Figures:
+        if not (found := belt.compare(trace.time, trace.amplitude)):
+            return {"Belt correlation": ("unknown", "no overlap"), "Delay": ("unknown", "")}
+        side = "lead" if found.delay < 0 else "lag"
+        delay = (
+            f"{1000 * found.delay:+.0f} ms",
+            f"{side}, at r = {found.delayed_correlation:.3f}",
+        )
+        if abs(found.delay) >= LONGEST_DELAY:
+            delay = f"over {LONGEST_DELAY:g} s", "check --belt-start"
+        inverted = "opposite in sign" if found.delayed_correlation < 0 else ""
+        return {"Belt correlation": (f"{found.correlation:.3f}", inverted), "Delay": delay}
+
+    @property
+    def notes(self) -> list[str]:
+        """Why a view or some of its frames were not trusted."""
+        notes = [f"Left out {error}" for error in self.reference.rejected.values()]
+        for view, trace in self.traces.items():
+            notes += [
+                f"{view}: {status} in {count} of {len(trace.time)} frames"
+                + (f": {why}" if why else "")
+                for status, count in trace.faults
+                if status != Status.TRAINING  # every live run starts so
+                for why in [trace.details[status]]
+            ]
+        short = [
+            name
+            for name, view in self.reference.views.items()
+            if summarise(view.amplitude).number < FEW_BREATHS
+            or np.ptp(view.clip.times) < FEW_SECONDS
+        ]
+        if short:
+            notes.append(
+                f"{', '.join(short)}: learned from too few breaths to know a typical one, so the "
+                "trace and rate are rough; image each view for 30 s or more"
+            )
+        return notes

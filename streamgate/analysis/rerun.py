@@ -1,0 +1,53 @@
+"""Run a recorded session again, with the same frames, ages, swaps and commands."""
+
+from collections.abc import Iterator
+from os import PathLike
+from typing import Any
+
+from streamgate.data import Result
+from streamgate.data.errors import InputError
+from streamgate.files.recording import entries, frame_of
+from streamgate.files.series import log
+from streamgate.live.config import Config, load_config
+from streamgate.live.session.session import Session
+from streamgate.reference.changes import unpack_changes
+from streamgate.reference.model import Reference
+
+
+def settings_of(message: dict[str, Any]) -> Config:
+    """From a recording's config message, but for its sources, whose URLs are no longer whole."""
+    return load_config(**message["config"] | {"source": None})
+
+
+def rerun(path: str | PathLike[str]) -> Iterator[Result | Reference]:
+    """The results that the live run published, computed anew and in order.
+
+    Each reference is yielded when it takes over. Skipped frames have no result, and the result of
+    a message that could not be read has None for its `time`, `age` and `seq`.
+    """
+    messages = entries(path)
+    if not ((first := next(messages, None)) and first.message["gated"]):
+        raise InputError(f"{path} holds no run to repeat; streamgate run --record writes one")
+    session = Session.of(settings_of(first.message))
+    pieces = []
+    for kind, message, _ in messages:
+        if kind == "frame":
+            session.arrive(frame := frame_of(message))
+            if message["age"] is None:
+                session.skip(frame)
+            else:
+                yield session.process(frame, message["age"])
+        elif kind == "event" and (result := session.apply(message)):
+            yield result
+        elif kind == "reference" and "piece" in message:
+            pieces.append(message["piece"])
+        elif kind == "reference":
+            reference = unpack_changes(session.reference, pieces)
+            pieces.clear()
+            session.swap(reference)
+            yield reference
+        elif kind == "loss":
+            lost = message["frames"]
+            log.warning(
+                "%s lacks %d frames, so later results may differ from the run's", path, lost
+            )

@@ -1,0 +1,1 @@
+"""CSV files of times and values."""

@@ -1,0 +1,46 @@
+"""Has end-exhale left its window for good? Nothing is ever re-centred."""
+
+import math
+
+import numpy as np
+
+from streamgate.data.status import Fault, Status
+
+SUNK_PERIODS = 1.7  # for which exhales must keep going below the window: three in a row
+CLEAR_PERIODS = 1.6  # without such an exhale, after which the run of them has ended
+DEEP_EXHALE = 20  # the lowest one in so many training frames are its deep exhales
+LEAST_SINKING = 0.15  # breaths below those, which may be near the window's edge
+RISEN_BREATHS = 5  # in a row that stay above the window
+
+
+class DriftCheck:
+    def __init__(self, training: np.ndarray) -> None:
+        self._floor = float(np.sort(training)[len(training) // DEEP_EXHALE]) - LEAST_SINKING
+        self.fault: Fault | None = None
+        self._first = self._last = math.nan  # times at which a run of deep exhales began and ended
+        self._breaths_when_low = math.inf
+
+    def update(
+        self,
+        time: float,
+        amplitude: float,
+        image_fault: Fault | None,
+        period: float,
+        breaths: int,
+        edges: tuple[float, float],
+    ) -> None:
+        """End-exhale belongs within `edges`. `period` is in seconds, and `breaths` counts them."""
+        # The amplitude of a frame beyond the reference falls short of its true depth.
+        too_deep = image_fault is not None and image_fault.status == Status.OUT_OF_RANGE
+        low, high = edges
+        in_run = 0 <= time - self._last < CLEAR_PERIODS * period
+        if (amplitude < low and amplitude < self._floor) or (too_deep and amplitude < high):
+            self._first, self._last, in_run = self._first if in_run else time, time, True
+        if amplitude <= high or breaths < self._breaths_when_low:
+            self._breaths_when_low = breaths
+
+        self.fault = None
+        if in_run and self._last - self._first > SUNK_PERIODS * period:
+            self.fault = Fault(Status.DRIFT, f"end-exhale has drifted below {low:g}: retrain")
+        elif breaths - self._breaths_when_low >= RISEN_BREATHS:
+            self.fault = Fault(Status.DRIFT, f"end-exhale has drifted above {high:g}: retrain")

@@ -1,0 +1,20 @@
+"""Is the amplitude near enough to those of training for the projection to be believed?"""
+
+from streamgate.data.status import Fault, Status
+from streamgate.reference.view import View
+
+# Typical breaths beyond the training window's amplitudes. People inhale far deeper than they
+# usually do, but cannot exhale much further.
+REACH_BELOW, REACH_ABOVE = 0.5, 1.5
+OUT_OF_RANGE = Fault(
+    Status.OUT_OF_RANGE, "deeper than the reference can follow, or moved along the breathing"
+)
+
+
+class ReachCheck:
+    def __init__(self, view: View) -> None:
+        self._lowest = float(view.amplitude.min()) - REACH_BELOW
+        self._highest = float(view.amplitude.max()) + REACH_ABOVE
+
+    def check(self, amplitude: float) -> Fault | None:
+        return None if self._lowest <= amplitude <= self._highest else OUT_OF_RANGE

@@ -1,0 +1,54 @@
+"""One trace from interleaved views that are each too slow to follow the breathing alone."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from msgspec.structs import replace
+
+from streamgate.gating.checks.time_order import Timing
+from streamgate.gating.rule_state import RuleState
+from streamgate.gating.tracker import Breath, Sample, Tracker
+from streamgate.gating.view_state import ViewState
+from streamgate.reference.model import Reference
+from streamgate.reference.view import View
+
+SLOW = 0.3  # seconds between a view's frames, above which it misses the turns of a quick breath
+DENSER = 0.6  # share of the view's interval, below which other views must be adding samples
+
+
+class SharedForecast:
+    """It starts when the first slow view is seen, so that fast views never pay for it."""
+
+    def __init__(self) -> None:
+        self._tracker: Tracker | None = None
+        self._views: Mapping[str, View] = {}
+
+    def swap(self, reference: Reference) -> None:
+        for name, view in reference.views.items():
+            if self._tracker and self._views.get(name, view) is not view:
+                self._tracker.rescale(view.amplitude)
+        self._views = reference.views
+
+    def follow(
+        self, state: ViewState, sample: Sample, timing: Timing, rule: RuleState
+    ) -> Breath | None:
+        """Take a view's sample. Answer in its place where that view is the slower by far."""
+        interval = state.time_order.interval
+        if self._tracker is None:
+            if interval <= SLOW or len(self._views) == 1:
+                return None
+            self._tracker = Tracker(*self._interleaved_with(state.view))
+        needed = interval > SLOW and self._tracker.interval < DENSER * interval
+        time = timing.now - timing.age - (timing.time - sample.time)  # on the clock of all views
+        breath = self._tracker.follow(replace(sample, time=time), rule.exhale_window)
+        return breath if needed else None
+
+    def _interleaved_with(self, own: View) -> np.ndarray:
+        """The training traces of all views on this one's clock, while it was training, as one."""
+        trace, clock = own.calibration.trace, own.clip.clock
+        if clock is None:
+            return trace
+        views = self._views.values()
+        merged = np.hstack([view.calibration.trace for view in views if view.clip.clock == clock])
+        merged = merged[:, (merged[0] >= trace[0, 0]) & (merged[0] <= trace[0, -1])]
+        return merged[:, np.argsort(merged[0], kind="stable")]

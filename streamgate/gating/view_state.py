@@ -1,0 +1,79 @@
+"""What the gate keeps of one view from frame to frame, and the checks on that view's images."""
+
+import math
+from typing import Any
+
+from msgspec import Struct
+
+from streamgate.data.status import Fault, Status
+from streamgate.gating.checks.appearance import AppearanceCheck
+from streamgate.gating.checks.frozen import FrozenCheck
+from streamgate.gating.checks.pixels import NOT_FINITE, as_frame
+from streamgate.gating.checks.polarity import check_polarity
+from streamgate.gating.checks.reach import ReachCheck
+from streamgate.gating.checks.time_order import TimeOrderCheck, Timing
+from streamgate.gating.tracker import Sample, Tracker
+from streamgate.reference.locator import Locator
+from streamgate.reference.matches import Matcher
+from streamgate.reference.model import Reference
+from streamgate.reference.view import View
+from streamgate.respiration.sampling import frame_interval
+
+_SHOWS_NO_BREATH = Status.BLANK, Status.NOISE, Status.UNFAMILIAR
+
+
+class Placement(Struct, frozen=True, gc=False):
+    """Where a frame lies in the embedding, and whether its image bears that out."""
+
+    coordinate: tuple[float, float]  # the amplitude first
+    displacement: float | None  # mm
+    stale: float  # seconds for which the picture has been the same
+    fault: Fault | None
+
+
+class ViewState:
+    def __init__(self, reference: Reference, name: str) -> None:
+        self._name, view = name, reference.views[name]
+        self.time_order = TimeOrderCheck(frame_interval(view.clip.times))
+        self.tracker = Tracker(*view.calibration.trace)
+        self._load(view, None)
+        self.swap(reference)
+
+    def swap(self, reference: Reference) -> None:
+        """Take the view from another reference. Tracking goes on."""
+        self.matcher = Matcher(reference.catalogue, self._name)
+        if (view := reference.views[self._name]) is not self.view:
+            self._load(view, self._frozen)
+            self.tracker.rescale(view.amplitude)
+
+    def _load(self, view: View, frozen: FrozenCheck | None) -> None:
+        self.view, self._shape = view, tuple(view.clip.frames.shape[1:])
+        self._locator = Locator(view.embedded)
+        self.appearance = AppearanceCheck(view, self._locator)
+        self._frozen = FrozenCheck(view, self._locator, frozen)
+        self._reach = ReachCheck(view)
+        self.polarity_fault = check_polarity(view)
+
+    def place(self, pixels: Any, timing: Timing) -> Placement | Fault:
+        """Project the frame and check its image. Pixels that cannot be projected are a Fault."""
+        frame = as_frame(pixels, self._shape)
+        if isinstance(frame, Fault):
+            return frame
+        coordinate = self._locator.locate(frame, timing.time)
+        amplitude, millimetres = coordinate[0], self.view.millimetres
+        if not math.isfinite(amplitude):
+            return NOT_FINITE
+        stale, frozen = self._frozen.check(amplitude, timing.step)
+        mismatch = self.appearance.check(frame, amplitude, timing.step)
+        if mismatch and mismatch.status in _SHOWS_NO_BREATH:
+            self._locator.forget()
+        fault = mismatch or frozen or self._reach.check(amplitude)
+        return Placement(coordinate, millimetres and amplitude * millimetres, stale, fault)
+
+    def sample(self, timing: Timing, placement: Placement, latency: float) -> Sample:
+        """The frame as a sample of the breath. A repeated picture is older than its time says."""
+        amplitude, stale, fault = placement.coordinate[0], placement.stale, placement.fault
+        shows_motion = fault is None or self.tracker.cough.shows_motion(fault)
+        trusted = shows_motion and not stale and timing.fault is None
+        horizon = latency + stale + (timing.age if timing.age > 0 else 0.0)
+        return Sample(timing.time - stale, amplitude, horizon, trusted, shows_motion, fault)

@@ -1,0 +1,1 @@
+"""From pixels to numbers: binning, features, registration and appearance."""

@@ -1,0 +1,1 @@
+"""The service, its clients, its sources and its outputs."""

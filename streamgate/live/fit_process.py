@@ -1,0 +1,90 @@
+"""The child process that fits references. Its pipes carry a stream of msgpack maps.
+
+A fit holds Python's lock for long stretches, so in a thread it would hold up the gate.
+"""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import IO, Any
+
+import msgpack
+import numpy as np
+
+from streamgate.data import Clip, limits
+from streamgate.data.errors import FitError, InputError
+from streamgate.data.status import Status
+from streamgate.protocols import wire
+from streamgate.reference.changes import pack_changes, unpack_changes
+from streamgate.reference.model import Reference
+
+
+def send(pipe: IO[bytes], message: dict[str, Any], parts: Iterable[Any] = ()) -> None:
+    """Large buffers go one at a time as `parts`, before the message that they belong to."""
+    for part in parts:
+        pipe.write(wire.pack(part))
+    pipe.write(wire.pack(message))
+    pipe.flush()
+
+
+def messages(pipe: Any) -> Iterator[tuple[dict[str, Any], list[bytes]]]:
+    """Each message with its parts, until the pipe ends."""
+    parts = []
+    for item in msgpack.Unpacker(pipe.raw, max_buffer_size=2 * limits.MAX_FRAME_BYTES):
+        if isinstance(item, bytes):
+            parts.append(item)
+        else:
+            yield item, parts
+            parts = []
+
+
+def _clip(pixels: list[bytes], shape: Any, dtype: str, seq: Any, **rest: Any) -> Clip:
+    """Take this clip's frames from the end of `pixels`, which frees them one by one."""
+    frames = np.empty(shape, dtype)
+    for frame in frames:
+        frame[...] = np.ndarray(shape[1:], dtype, pixels.pop())
+    return Clip(frames, seq=np.array(seq), **rest)
+
+
+def learn(old: Reference | None, clips: dict[str, Clip], method: str, roi: Any) -> Reference:
+    from streamgate.reference.fitting import fit, join  # the service itself never needs these
+
+    return join(old, clips, roi=roi) if old else fit(clips, method=method, roi=roi)
+
+
+def _warm_up() -> None:
+    """Load or compile the kernels of a fit while the first window is still filling."""
+    times, rows = np.arange(60) / 5, np.arange(32)[:, None]
+    edge = 16 + 3 * np.cos(1.6 * times)[:, None, None]
+    frames = 2 + np.tanh((rows - edge) / 3) + np.random.default_rng(0).random((60, 32, 32)) / 20
+    with suppress(FitError):
+        learn(None, {"warm-up": Clip(frames, times, inhale=(1, 0))}, "anchored", None)
+
+
+def main() -> None:
+    replies, sys.stdout = sys.stdout.buffer, sys.stderr  # so that no library prints into the pipe
+    reference = None
+    for request, parts in messages(sys.stdin.buffer):
+        if request["do"] == "warm up":
+            _warm_up()
+        elif request["do"] == "load":
+            reference = unpack_changes(None, parts)
+        else:
+            parts.reverse()
+            clips = {view: _clip(parts, **clip) for view, clip in request["clips"].items()}
+            try:
+                new = learn(reference, clips, request["method"], request["roi"])
+            except FitError as error:
+                send(replies, {"failure": (error.status, error.detail)})
+            except (InputError, ArithmeticError, np.linalg.LinAlgError, MemoryError) as error:
+                send(replies, {"failure": (Status.FIT_FAILED, str(error))})
+            else:
+                send(replies, {}, pack_changes(reference, new, with_frames=False))
+                reference = new
+
+
+if __name__ == "__main__":
+    with suppress(BrokenPipeError):  # the service has gone
+        main()
+    os._exit(0)

@@ -1,0 +1,116 @@
+"""Fit references in the background, one at a time."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+
+from streamgate.data import Frame
+from streamgate.data.status import Fault, Status
+from streamgate.live.fit_process import messages, send
+from streamgate.protocols import wire
+from streamgate.reference.changes import pack_changes, unpack_changes
+from streamgate.reference.model import Reference
+
+Outcome = tuple[Reference | None, dict[str, Fault]]  # and why each view was left out
+
+NICENESS = 10  # of the child, so that it gives way to the gate
+_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class Fitter:
+    def __init__(self, method: str, roi: Mapping[str, Any]) -> None:
+        self._method, self._roi = method, roi
+        self._thread = ThreadPoolExecutor(1)
+        self._child: subprocess.Popen[bytes] | None = None
+        self._closed = False
+
+    def warm_up(self) -> None:
+        self._thread.submit(lambda: send(self._requests(None), {"do": "warm up"}))
+
+    def fit(self, old: Reference | None, windows: dict[str, list[Frame]]) -> Future[Outcome]:
+        return self._thread.submit(self._fit, old, windows)
+
+    def _fit(self, old: Reference | None, windows: dict[str, list[Frame]]) -> Outcome:
+        try:
+            new, failures = self._ask(old, windows)
+        except (OSError, EOFError, StopIteration, MemoryError, ValueError) as error:
+            self._stop_child()
+            detail = f"the fitting process broke off, perhaps for lack of memory ({error!r})"
+            return None, dict.fromkeys(windows, Fault(Status.FIT_FAILED, detail))
+        if new:
+            _ = new.id, new.catalogue  # worked out on first use, which should not be a frame's
+        return new, failures
+
+    def _ask(self, old: Reference | None, windows: dict[str, list[Frame]]) -> Outcome:
+        requests = self._requests(old)
+        clips = {view: _describe(frames) for view, frames in windows.items()}
+        roi = {view: self._roi[view] for view in windows.keys() & self._roi.keys()}
+        pixels = (wire.frame_bytes(f) for frames in windows.values() for f in frames)
+        send(requests, {"do": "fit", "clips": clips, "method": self._method, "roi": roi}, pixels)
+        reply, pieces = next(self._replies)
+        if "failure" not in reply:
+            held = {view: [frame.pixels for frame in frames] for view, frames in windows.items()}
+            new = unpack_changes(old, pieces, held)
+            return new, {view: Fault(e.status, e.detail) for view, e in new.rejected.items()}
+        if len(windows) == 1:
+            return None, dict.fromkeys(windows, Fault(*reply["failure"]))
+        # One reason came back for all: try each alone, so that none suffers for another.
+        latest, failures = old, {}
+        for view, frames in windows.items():
+            learned, failure = self._ask(latest, {view: frames})
+            latest = learned or latest
+            failures.update(failure)
+        return None if latest is old else latest, failures
+
+    def _requests(self, reference: Reference | None) -> Any:
+        """The pipe to a running child, which holds `reference`."""
+        if self._closed:
+            raise EOFError
+        if self._child is None or self._child.poll() is not None:
+            self._stop_child()
+            self._child = subprocess.Popen(
+                [sys.executable, "-P", "-m", "streamgate.live.fit_process"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                process_group=0,  # Ctrl-C is for the service, which then stops it
+            )
+            if hasattr(os, "setpriority"):
+                niceness = os.getpriority(os.PRIO_PROCESS, 0) + NICENESS
+                os.setpriority(os.PRIO_PROCESS, self._child.pid, niceness)
+            self._replies = messages(self._child.stdout)
+            if reference and self._child.stdin:
+                send(self._child.stdin, {"do": "load"}, pack_changes(None, reference))
+        return self._child.stdin
+
+    def _stop_child(self) -> None:
+        if child := self._child:
+            self._child = None
+            with suppress(BrokenPipeError), child:
+                child.kill()
+
+    def close(self) -> None:
+        self._closed = True
+        if child := self._child:
+            child.kill()
+        self._thread.shutdown(cancel_futures=True)
+        self._stop_child()
+
+
+def _describe(frames: list[Frame]) -> dict[str, Any]:
+    """The arguments of the frames' Clip, but for the pixels."""
+    first = frames[0]
+    return {
+        "shape": (len(frames), *first.pixels.shape),
+        "dtype": first.pixels.dtype.str,
+        "times": [frame.time for frame in frames],
+        "seq": [frame.seq for frame in frames],
+        "clock": first.clock if all(frame.clock == first.clock for frame in frames) else None,
+        "spacing": first.spacing,
+        "inhale": first.inhale,
+        "affine": first.affine,
+    }

@@ -1,0 +1,202 @@
+"""The service's loop: frames in, results and status out."""
+
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack
+from time import monotonic
+from typing import Any
+
+import zmq
+
+from streamgate.data import Frame, Result
+from streamgate.data.errors import InputError
+from streamgate.gating.gate import prepare
+from streamgate.live.config import Config
+from streamgate.live.control_server import ControlServer
+from streamgate.live.fitter import Fitter, Outcome
+from streamgate.live.network.sockets import Closing, Sockets
+from streamgate.live.outputs.recorder import Recorder
+from streamgate.live.outputs.results import Outputs
+from streamgate.live.outputs.sink import Outlet, Sink
+from streamgate.live.session.session import Session
+from streamgate.live.sources.inbox import Problem
+from streamgate.live.sources.sources import Sources
+from streamgate.live.status_report import StatusReport
+from streamgate.protocols import wire
+from streamgate.reference.model import Reference
+
+STATUS_INTERVAL = 0.1  # seconds
+# A frame is skipped if a newer one of its view is waiting, and one of these is passed:
+MAX_QUEUE = 32  # frames waiting
+MAX_WAIT = 0.02  # seconds that it has waited, here or on its way
+
+
+class Service(Closing):
+    """Everything that `streamgate run` does. `run` blocks until `stop` is called."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._session = session = Session.of(config)
+        self._report = StatusReport(session)
+        self._delays = {name: view.delay for name, view in config.views.items()}
+        self._fit: Future[Outcome] | None = None
+        self._stopping, self._changed, self._status_due = False, False, 0.0
+        self.status: dict[str, Any] = {}
+        self.reference: Reference | None = None
+        with ExitStack() as stack:
+            self._stack = stack
+            self._open(config, stack)
+            self._stack = stack.pop_all()
+
+    def _open(self, config: Config, stack: ExitStack) -> None:
+        security = config.security
+        sockets = stack.enter_context(Sockets(security.key, insecure=security.insecure))
+        self._outputs = Outputs(config, sockets)
+        control = sockets.bind(
+            zmq.REP, config.control_url, security.controllers, maxmsgsize=2**16, rcvtimeo=0
+        )
+        self.results_url = self._outputs.url
+        self.control_url = control.getsockopt_string(zmq.LAST_ENDPOINT)
+        roi = {name: view.roi for name, view in config.views.items() if view.roi}
+        self._fitter = Fitter(config.method, roi)
+        stack.callback(self._fitter.close)
+        prepare()  # before any source connects, so no frame waits for the compiler
+        if config.reference:
+            self._swap(Reference.load(config.reference))
+        self._sources = stack.enter_context(Sources(config.sources, config.views, sockets))
+        self._publish_status(monotonic())
+        self._control = ControlServer(control, self, self._sources.wake)
+        stack.callback(self._control.close)
+        if config.igtl_output:
+            from streamgate.live.outputs.igtl import IgtlOutput  # needs an extra
+
+            self.attach(IgtlOutput(config.igtl_output, config.igtl_peers))
+        if config.record:  # last, so that a service that cannot start leaves no file
+            self.attach(Recorder(config.record, config, gated=True))
+
+    def attach(self, sink: Sink) -> Outlet:
+        """Add an output, before `run`. The service closes it."""
+        self._outputs.outlets.append(outlet := Outlet(sink))
+        self._stack.callback(outlet.close)
+        if self.reference:
+            outlet.call("on_reference", self.reference)
+        return outlet
+
+    @property
+    def outlets(self) -> list[Outlet]:
+        return self._outputs.outlets
+
+    def newest(self, view: str) -> Frame | None:
+        log = self._report.views.get(view)
+        return log.frame if log else None
+
+    def stop(self) -> None:
+        """Any thread, or a signal handler, may call this."""
+        self._stopping = True
+        self._sources.wake()
+
+    def run(self) -> None:
+        if self.reference is None:
+            self._fitter.warm_up()
+        try:
+            while not self._stopping:
+                self._step()
+        finally:
+            self._stopping = True
+            self._publish_status(monotonic())
+
+    def _step(self) -> None:
+        now = monotonic()
+        timeout = self._status_due - now
+        if self.status["open"]:
+            timeout = min(timeout, self._session.valid_for(now))
+        batch = self._sources.receive(max(timeout, 0.0))
+        if len(batch) == 1 and isinstance(batch[0], Frame):
+            self._take(batch[0], queued=0)
+        elif batch:
+            self._take_all(batch)
+        while self._control.commands:
+            self._obey(*self._control.commands.popleft())
+        if self._fit and self._fit.done():
+            self._finish_fit(*self._fit.result())
+        now = monotonic()
+        if now >= self._status_due:
+            self._status_due = max(self._status_due, now - STATUS_INTERVAL / 2) + STATUS_INTERVAL
+            self._changed = True
+            self._sources.mend()
+            self._start_fit(now)
+        if self._changed or self._session.is_open(now) != self.status["open"]:
+            self._publish_status(now)
+
+    def _take_all(self, batch: Sequence[Frame | Problem]) -> None:
+        newest = {item.view: item for item in batch if isinstance(item, Frame)}
+        for item in batch:
+            if isinstance(item, Frame):
+                self._take(item, queued=0 if newest[item.view] is item else len(batch))
+            else:
+                self._refuse(item)
+
+    def _take(self, frame: Frame, queued: int) -> None:
+        """`queued` is 0 for a view's newest frame, and otherwise the length of the backlog."""
+        view, arrival, session = frame.view, frame.arrival or 0.0, self._session
+        age = session.arrive(frame) + monotonic() - arrival
+        result = None
+        if queued and (queued > MAX_QUEUE or age > MAX_WAIT) and session.is_learned(view):
+            session.skip(frame)
+        else:
+            result = session.process(frame, age + self._delays.get(view, 0.0))
+            self._outputs.result(result)
+        self._changed |= self._report.count(frame, result, monotonic())
+        for outlet in self._outputs.outlets:
+            outlet.frame(frame, result)
+
+    def _refuse(self, problem: Problem) -> None:
+        if result := self._apply(problem.event):
+            self._outputs.result(result)
+        self._changed |= self._report.count_problem(problem, result)
+
+    def _apply(self, event: dict[str, Any]) -> Result | None:
+        result = self._session.apply(event)
+        for outlet in self._outputs.outlets:
+            outlet.event(event)
+        return result
+
+    def _obey(self, event: dict[str, Any], done: Future[None]) -> None:
+        try:
+            self._apply(event)
+        except InputError as error:
+            return done.set_exception(error)
+        self._publish_status(monotonic())
+        done.set_result(None)
+
+    def _start_fit(self, now: float) -> None:
+        training = self._session.training
+        if views := training.due(now):
+            self._apply({"kind": "fit", "views": views})
+            windows = {view: w.frames[: w.tried] for view, w in training.fitting.items()}
+            self._fit = self._fitter.fit(self.reference, windows)
+            self._fit.add_done_callback(lambda _: self._sources.wake())
+
+    def _finish_fit(self, reference: Reference | None, failures: dict[str, Any]) -> None:
+        self._fit, self._changed = None, True
+        if reference:
+            self._swap(reference)
+        self._apply({"kind": "fitted", "failures": failures})
+
+    def _swap(self, reference: Reference) -> None:
+        self._session.swap(reference)
+        self.reference = reference
+        for outlet in self._outputs.outlets:
+            outlet.call("on_reference", reference)
+
+    def _publish_status(self, now: float) -> None:
+        status = {"v": wire.VERSION, "sent": now, **self._report.status(now)}
+        status["latency"], status["control"] = self._config.latency, self.control_url
+        status["sources"] = self._sources.states
+        if self._stopping:
+            status.update(open=False, valid_for=0.0, reason="stopped", detail="the service stopped")
+        self._outputs.status(status)
+        self.status, self._changed = status, False
+
+    def close(self) -> None:
+        self._stack.close()

@@ -1,0 +1,1 @@
+"""One run's training, lateness and gating, with no sockets and no wall clock."""

@@ -1,0 +1,151 @@
+"""Each view's state and counters, gathered into the status message of docs/wire.md."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from streamgate.data import Frame, Result
+from streamgate.data.expiry import VALID_INTERVALS, Decision
+from streamgate.data.status import Status
+from streamgate.gating.rules import rule_to_table
+from streamgate.live.session.session import Session
+from streamgate.live.sources.inbox import Problem
+from streamgate.respiration.sampling import next_interval
+
+SMOOTHING = 0.1  # weight of the newest frame in the latency
+BRIEFLY = 1.0  # seconds for which a state without an expiry of its own is shown
+
+
+@dataclass(slots=True)
+class ViewLog:
+    """One view's newest frame and result, and its counters."""
+
+    frame: Frame | None = None
+    result: Result | None = None
+    arrival: float = -math.inf  # of the newest frame or broken message
+    frames: int = 0
+    skipped: int = 0
+    lost: int = 0
+    malformed: int = 0
+    interval: float = 0.0
+    latency: float | None = None
+
+    def note(self, result: Result, arrival: float) -> bool:
+        """Whether the view's status has changed."""
+        last, self.result, self.arrival = self.result, result, arrival
+        return last is None or last.status != result.status
+
+    def current(self, now: float) -> Result | None:
+        """The newest result, until the view's next frame is overdue."""
+        valid_for = max(
+            (self.result and self.result.valid_for) or BRIEFLY, VALID_INTERVALS * self.interval
+        )
+        return self.result if Decision(False, self.arrival, valid_for).seconds_left(now) else None
+
+
+class StatusReport:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self.views: dict[str, ViewLog] = {}
+        self.problems, self.problem = 0, ""  # refused messages, and the last one's cause
+
+    def count(self, frame: Frame, result: Result | None, now: float) -> bool:
+        """Count a frame that was answered, or skipped. Returns whether the status has changed."""
+        if (log := self.views.get(frame.view) or self._new_log(frame.view)) is None:
+            self.problems, self.problem = self.problems + 1, result.detail if result else ""
+            return False
+        last, log.frame, arrival = log.frame, frame, frame.arrival or now
+        log.frames += 1
+        if last is not None:
+            log.lost += max(frame.seq - last.seq - 1, 0)
+            if (step := frame.time - last.time) > 0:
+                log.interval = next_interval(log.interval, step)
+        if result is None:
+            log.skipped += 1
+            return False
+        mean = log.latency or now - arrival
+        log.latency = mean + SMOOTHING * (now - arrival - mean)
+        return log.note(result, arrival)
+
+    def count_problem(self, problem: Problem, result: Result | None) -> bool:
+        self.problems, self.problem = self.problems + 1, f"{problem.source}: {problem.detail}"
+        if not (result and (log := self.views.get(result.view) or self._new_log(result.view))):
+            return False
+        log.malformed += 1
+        return log.note(result, problem.arrival)
+
+    def _new_log(self, view: str) -> ViewLog | None:
+        """Views that the session has refused or forgotten must not pile up here."""
+        knows = self._session.knows
+        if not knows(view):
+            return None
+        self.views = {name: log for name, log in self.views.items() if knows(name)}
+        return self.views.setdefault(view, ViewLog())
+
+    def status(self, now: float) -> dict[str, Any]:
+        session, reference = self._session, self._session.reference
+        names = {**(reference.views if reference else {}), **session.training.windows}
+        views = {name: self._view(name, now) for name in names}
+        is_open = session.is_open(now)
+        reason, detail = ("open", "") if is_open else self._why_closed(views)
+        return {
+            "open": is_open,
+            "valid_for": session.valid_for(now) if is_open else 0.0,
+            "reason": reason,
+            "detail": detail,
+            "reference": reference and reference.id,
+            "rule": rule_to_table(session.rule),
+            "window": session.window,
+            "views": views,
+            "problems": self.problems,
+            "problem": self.problem,
+        }
+
+    def _state(self, name: str, log: ViewLog, now: float) -> tuple[Status, str]:
+        window, result = self._session.training.windows.get(name), log.result
+        if window and not self._session.is_learned(name):
+            stopped = window.has_stopped(now)
+            if stopped or result is None or result.status == Status.TRAINING:
+                return window.state(stopped)
+        elif not (result := log.current(now)):
+            return Status.STOPPED, "no frames are arriving"
+        elif result.reference is None and window is None:
+            return Status.TRAINING, "fitted; waiting for its next frame"
+        return result.status, result.detail
+
+    def _view(self, name: str, now: float) -> dict[str, Any]:
+        log, window = self.views.get(name) or ViewLog(), self._session.training.windows.get(name)
+        state, detail = self._state(name, log, now)
+        return {
+            "state": state,
+            "detail": detail,
+            "learned": self._session.is_learned(name),
+            "progress": window and window.progress,
+            "failure": window and window.failure and window.failure.detail,
+            "fps": 1 / log.interval if log.interval else None,
+            "latency": log.latency,
+            "age": log.result and log.result.age,
+            "frames": log.frames,
+            "skipped": log.skipped,
+            "lost": log.lost,
+            "malformed": log.malformed,
+        }
+
+    def _why_closed(self, views: dict[str, dict[str, Any]]) -> tuple[str, str]:
+        if self._session.held:
+            return Status.HELD, "held by a command, until resume"
+        if self._session.refusal:
+            return self._session.refusal
+        if not views:
+            return "waiting", "no frame has arrived yet"
+
+        def rank(name: str) -> tuple[int, int]:
+            """A fault that vetoes comes first, then a view that votes, then one that trains."""
+            state, learned = views[name]["state"], views[name]["learned"]
+            quiet = {Status.OK: 1, Status.TRAINING: 2, Status.STOPPED: 3}
+            return quiet.get(state, 0 if learned else 2), state == Status.TRAINING
+
+        name = min(views, key=rank)
+        if views[name]["state"] == Status.OK:
+            return "outside", "the breath is outside the window"
+        return views[name]["state"], f"{name}: {views[name]['detail']}"

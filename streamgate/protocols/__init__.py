@@ -1,0 +1,1 @@
+"""Bytes to frames and back: our wire format, OpenIGTLink and MRD."""

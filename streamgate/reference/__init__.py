@@ -1,0 +1,1 @@
+"""Learn, extend, save and load a reference, and place frames in it."""

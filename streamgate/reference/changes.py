@@ -1,0 +1,44 @@
+"""A reference as its difference from an earlier one: most of it stays when a view joins."""
+
+import io
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from streamgate.reference import archive
+from streamgate.reference.model import Reference
+
+PIECE_BYTES = 2**20  # copying more at once would hold Python's lock, and so delay the gate
+
+
+def pack_changes(
+    old: Reference | None, new: Reference, *, with_frames: bool = True
+) -> Iterator[memoryview]:
+    """A reference file with the views that differ from `old`, in pieces."""
+    before, file = old.views if old else {}, io.BytesIO()
+    changed = {name: view for name, view in new.views.items() if before.get(name) is not view}
+    archive.save(file, changed, new.method, new.rejected, with_frames=with_frames)
+    packed = file.getbuffer()
+    return (packed[start : start + PIECE_BYTES] for start in range(0, len(packed), PIECE_BYTES))
+
+
+def unpack_changes(
+    old: Reference | None,
+    pieces: Sequence[bytes],
+    frames: Mapping[str, Sequence[np.ndarray]] | None = None,
+) -> Reference:
+    """Where the pieces are without frames, the reference shares those in `frames`, by view."""
+    stacks = {view: _Stack(own) for view, own in (frames or {}).items()}
+    views, method, rejected = archive.load(io.BytesIO(b"".join(pieces)), stacks)
+    return Reference({**(old.views if old else {}), **views}, method, rejected)
+
+
+class _Stack:
+    """Frames that lie apart in memory, as a lazy array."""
+
+    def __init__(self, frames: Sequence[np.ndarray]) -> None:
+        self._frames = frames
+        self.shape, self.dtype = (len(frames), *frames[0].shape), frames[0].dtype
+
+    def __getitem__(self, key: int | slice) -> np.ndarray:
+        return np.asarray(self._frames[key])

@@ -1,0 +1,49 @@
+"""What is learned from a training window."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from streamgate.data import Match
+from streamgate.data.errors import FitError
+from streamgate.reference import archive
+from streamgate.reference.matches import Catalogue, Matcher
+from streamgate.reference.view import View
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reference:
+    """The joint embedding of all views. It holds the training frames: patient images."""
+
+    views: Mapping[str, View]
+    method: str
+    rejected: Mapping[str, FitError] = field(default_factory=dict)  # views that were left out
+
+    @cached_property
+    def id(self) -> str:
+        """A digest of the embedding, so the same reference has the same id everywhere."""
+        digest = hashlib.blake2b(digest_size=6)
+        for name, view in self.views.items():
+            digest.update(name.encode() + view.coordinates.tobytes() + view.clip.times.tobytes())
+        return digest.hexdigest()
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue.of(self.views)
+
+    def matches(self, view: str, index: int) -> dict[str, list[Match]]:
+        """The frames of each other view that match training frame `index` of `view`."""
+        return Matcher(self.catalogue, view).find(*self.views[view].coordinates[index].tolist())
+
+    def save(self, file: archive.File) -> None:
+        """Write an .npz archive. A path holds either the whole of it or what it held before."""
+        archive.save(file, self.views, self.method, self.rejected)
+
+    @classmethod
+    def load(cls, file: archive.File) -> "Reference":
+        return cls(*archive.load(file))
+
+    def __repr__(self) -> str:
+        views = ", ".join(f"{name!r}: quality {v.quality:.2f}" for name, v in self.views.items())
+        return f"Reference({self.id}, {{{views}}})"

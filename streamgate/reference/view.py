@@ -1,0 +1,60 @@
+"""What a reference holds of one view."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from streamgate.data import Clip
+from streamgate.imaging.cells import Grid
+from streamgate.imaging.features import Basis
+
+UNKNOWN = "unknown"  # the polarity of a view in which inhaling cannot be told from exhaling
+
+
+class Projection(NamedTuple):
+    """The settings that give a view's coordinates their meaning. They are saved with it."""
+
+    neighbours: int  # landmarks from which a frame is rebuilt
+    regulariser: float  # of the LLE weights, as a share of the local Gram matrix's trace
+    lead_lag: float  # seconds; time constant of the delayed copy of the amplitude
+    lead_weight: float  # of the amplitude's lead over that copy, in the second coordinate
+
+
+class Embedded(NamedTuple):
+    """All that it takes to place a new frame of a view."""
+
+    grid: Grid
+    basis: Basis
+    points: np.ndarray  # (features, L) of the landmarks
+    carried: np.ndarray  # (L, 2) the part of the landmarks' coordinates that LLE weights carry
+    projection: Projection
+
+
+class Calibration(NamedTuple):
+    """What the gate's checks know of a view."""
+
+    appearance: np.ndarray  # (rows, cells), as in `imaging.appearance`
+    span: np.ndarray  # the amplitudes of that model's first and last knot
+    mismatch: np.ndarray  # in training: median, upper bound, that when exhaled, mid-breath mean
+    trace: np.ndarray  # (2, n) times and amplitudes, from which the forecast learns
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class View:
+    """One view's training frames, their places in the embedding, and how to project new ones."""
+
+    clip: Clip
+    embedded: Embedded
+    calibration: Calibration
+    usable: np.ndarray  # (T,) neither a repeat nor an outlier, so fit to be a match
+    landmarks: np.ndarray  # (L,) the training frames from which a new frame is rebuilt
+    coordinates: np.ndarray  # (T, 2)
+    direction: np.ndarray  # in which tissue moves as the amplitude grows, along the frame's axes
+    millimetres: float | None  # displacement per unit of amplitude, where spacing is known
+    polarity: str  # the evidence that told inhaling from exhaling, or UNKNOWN
+    quality: float  # 0 to 1
+
+    @property
+    def amplitude(self) -> np.ndarray:
+        return self.coordinates[:, 0]

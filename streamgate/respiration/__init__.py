@@ -1,0 +1,1 @@
+"""One-dimensional signals: the frame interval, breaths, phase and forecast."""

@@ -1,1 +1,0 @@
-"""The wire format, its clients, the service loop and the scanner bridges."""

@@ -1,0 +1,1 @@
+"""Sort slices into volumes by their breathing state."""
