@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 
 STEP = 0.02  # seconds between the samples of a trace
 BREATHS = 600  # after these, the trace repeats

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamgate.data import Clip, check_layout, limits
-from streamgate.data.errors import InputError
+from streamgate.data import Clip, InputError, check_layout, limits
 from streamgate_sim.anatomy import Torso
 from streamgate_sim.breathing import Breathing, breathe
 from streamgate_sim.imaging import MR, Camera, Shift, Ultrasound

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from streamgate.data import Clip
-from streamgate.data.errors import InputError
+from streamgate.data import Clip, InputError
 from streamgate.files.frames import LazyFrames
 from streamgate_sim.scan import Scan
 

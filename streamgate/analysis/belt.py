@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamgate.data import Clip
-from streamgate.data.errors import InputError
+from streamgate.data import Clip, InputError
 from streamgate.files.damage import blaming
 from streamgate.files.series import log
 from streamgate.files.tables.table import Table

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamgate.analysis.belt import LONGEST_DELAY, Belt
 from streamgate.analysis.traces import Trace
-from streamgate.data.status import Status
+from streamgate.data import Status
 from streamgate.gating.rules import Rule
 from streamgate.reference.model import Reference
 from streamgate.respiration.breaths import summarise

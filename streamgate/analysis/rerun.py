@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from os import PathLike
 from typing import Any
 
-from streamgate.data import Result
-from streamgate.data.errors import InputError
+from streamgate.data import InputError, Result
 from streamgate.files.recording import entries, frame_of
 from streamgate.files.series import log
 from streamgate.live.config import Config, load_config

@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from streamgate.analysis.rerun import rerun, settings_of
-from streamgate.data import Clip, Result
-from streamgate.data.errors import InputError
+from streamgate.data import Clip, InputError, Result
 from streamgate.files.recording import entries
 from streamgate.files.series import log
 from streamgate.gating.gate import Gate

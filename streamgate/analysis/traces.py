@@ -8,8 +8,7 @@ from math import nan
 
 import numpy as np
 
-from streamgate.data import Result
-from streamgate.data.status import Status
+from streamgate.data import Result, Status
 
 STATUSES = list(Status)
 SPREAD = 5, 95  # percentiles between which motion is measured

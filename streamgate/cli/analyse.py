@@ -4,9 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streamgate.analysis.belt import Belt
-from streamgate.cli import scan_options
+from streamgate.cli.groups import with_groups
+from streamgate.cli.learning import Learning, Training
 from streamgate.cli.progress import progress, step
-from streamgate.data.errors import InputError
+from streamgate.cli.scan_options import Overwrite, Scans, numbers
+from streamgate.data import InputError
 from streamgate.files.detect import is_recording
 from streamgate.files.outputs import check_free, drafting
 from streamgate.files.read import scan_name
@@ -17,12 +19,14 @@ if TYPE_CHECKING:
     from streamgate.analysis.findings import Findings
 
 
+@with_groups
 def command(
-    scans: scan_options.Scans,
+    scans: Scans,
+    learning: Learning,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FOLDER", show_default="SCAN-analysis")
     ] = None,
-    overwrite: scan_options.Overwrite = False,
+    overwrite: Overwrite = False,
     belt: Annotated[
         Path | None, typer.Option(metavar="CSV", help="A belt or navigator trace to compare with.")
     ] = None,
@@ -48,34 +52,25 @@ def command(
     reference: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Use a saved reference, and learn nothing.")
     ] = None,
-    training: scan_options.Training = None,
-    method: scan_options.Method = None,
-    roi: scan_options.Roi = None,
-    views: scan_options.Views = None,
-    inhale: scan_options.Inhale = None,
-    fps: scan_options.Fps = None,
-    timestamps: scan_options.Timestamps = None,
-    tick: scan_options.Tick = None,
+    training: Training = None,
 ) -> None:
     """Gate a scan from its files, and write each frame's result and a report."""
-    folder = output or Path(f"{scan_name(scans[0])}-analysis")
+    folder = output or Path(f"{scans.name}-analysis")
     table, page = folder / "results.csv", folder / "report.html"
-    inputs = [*scans, *(timestamps or ()), *([belt] if belt else ())]
-    check_free(table, page, overwrite=overwrite, inputs=inputs)
-    rule, learned_with = _rule(window), (training, method, roi)
-    if reference and any(option is not None for option in (*learned_with, inhale)):
+    check_free(table, page, overwrite=overwrite, inputs=[*scans.files, *filter(None, [belt])])
+    rule, learned_with = _rule(window), (training, learning.method, learning.roi, scans.inhale)
+    if reference and _any_given(*learned_with):
         raise InputError("--training, --method, --roi and --inhale cannot change a --reference")
     if not belt and (belt_column, belt_start) != (None, None):
         raise InputError("--belt-column and --belt-start need --belt")
     signal = Belt.read(belt, belt_column) if belt else None
-    settings = latency, window, reference, *learned_with, views, inhale, fps, timestamps or None
+    settings = latency, window, reference, *learned_with, scans.views, scans.fps, scans.timestamps
     # These bring numba, which --help and a wrong option need not wait for.
     from streamgate.analysis.findings import Findings
     from streamgate.analysis.results_csv import write_csv
     from streamgate.analysis.run import Run, known_to
     from streamgate.analysis.traces import collect
     from streamgate.cli.compiling import compile_notice
-    from streamgate.cli.learning import learn
     from streamgate.gating.gate import MAX_LATENCY
     from streamgate.monitor import report
     from streamgate.reference.model import Reference
@@ -85,21 +80,20 @@ def command(
     report.check_installed()
     with progress() as track, compile_notice():
         run = None
-        if len(scans) == 1 and is_recording(scans[0]):
-            if all(setting in (None, []) for setting in settings):
+        if len(scans.paths) == 1 and is_recording(scans.paths[0]):
+            if not _any_given(*settings):
                 with step(track, "Opening the run"):
-                    run = Run.of_recording(scans[0])
+                    run = Run.of_recording(scans.paths[0])
             if run is None:
                 log.warning("gating the recorded frames afresh, not as a live run did")
         if run is None or signal:
-            clips = scan_options.load_scans(scans, inhale, fps, timestamps, tick, track)
-            clips = scan_options.choose(clips, views)
+            clips = scans.read(track)
             signal = signal and signal.aligned(clips.values(), belt_start)
         if run is None:
             if reference:
                 clips = known_to(learned := Reference.load(reference), clips)
             else:
-                learned, clips = learn(clips, *learned_with, track)
+                learned, clips = learning.learn(clips, training, track)
             run = Run.of_scan(learned, clips, latency or 0.0, rule)
         with (
             drafting(table, overwrite=overwrite) as table_draft,
@@ -108,16 +102,20 @@ def command(
             results = write_csv(table_draft, track(run.results, "Gating", run.count), run.views)
             traces = collect(results, run.views)
             findings = Findings(run.reference, traces, run.rule, run.latency, signal)
-            title = ", ".join(map(scan_name, scans[:3])) + (", ..." if len(scans) > 3 else "")
+            title = ", ".join(map(scan_name, scans.paths[:3])) + ", ..." * (len(scans.paths) > 3)
             page_draft.write(report.render(findings, title).encode())
     _summarise(findings)
     typer.echo(f"Results: {table}\nReport:  {page}")
 
 
+def _any_given(*options: object) -> bool:
+    return any(option not in (None, []) for option in options)
+
+
 def _rule(window: str | None) -> AmplitudeWindow:
     if window is None:
         return AmplitudeWindow()
-    if len(edges := scan_options.numbers("--window", window, "-0.2,0.3")) != 2:
+    if len(edges := numbers("--window", window, "-0.2,0.3")) != 2:
         raise InputError(f"--window takes two numbers, such as -0.2,0.3, not {window!r}")
     return AmplitudeWindow(*edges)
 

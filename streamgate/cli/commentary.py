@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from time import monotonic
 from typing import Any
 
-from streamgate.data.status import Status
+from streamgate.data import Status
 
 LOOK_EVERY = 0.25  # seconds
 REPEAT_AFTER = 5.0  # seconds after which a line whose numbers have moved on is shown again

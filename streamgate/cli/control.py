@@ -8,7 +8,7 @@ import numpy as np
 import typer
 
 from streamgate.cli import keys
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 from streamgate.gating.rules import rule_from_table, rule_to_table
 from streamgate.live.clients.control import Control
 from streamgate.protocols import wire

@@ -9,9 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn
 from rich.text import Text
 
-from streamgate.data import Result
-from streamgate.data.errors import InputError
-from streamgate.data.status import Status
+from streamgate.data import InputError, Result, Status
 from streamgate.live.clients.subscriber import Subscriber
 
 if TYPE_CHECKING:

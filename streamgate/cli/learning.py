@@ -2,41 +2,61 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
 
 from streamgate.cli.progress import step
 from streamgate.cli.scan_options import choose
-from streamgate.data import Clip
-from streamgate.data.errors import InputError
+from streamgate.data import Clip, InputError
 from streamgate.files.series import log
 from streamgate.files.training import Track, split
-from streamgate.reference.fitting import fit
-from streamgate.reference.model import Reference
-from streamgate.reference.view import UNKNOWN
+
+if TYPE_CHECKING:
+    from streamgate.reference.model import Reference
+
+Training = Annotated[
+    float | None,
+    typer.Option(
+        metavar="SECONDS",
+        help="Learn from this much of the start of each view.",
+        show_default="all, up to 3000 frames or 60 s, whichever is more",
+    ),
+]
 
 
-def learn(
-    clips: dict[str, Clip],
-    seconds: float | None,
-    method: str | None,
-    roi: list[str] | None,
-    track: Track,
-) -> tuple[Reference, dict[str, Clip]]:
-    """The reference, and the clips with their training frames already decoded."""
-    regions = _regions(roi or [], clips)
-    training, clips = split(clips, seconds, track)
-    with step(track, "Learning the breathing"):
-        reference = fit(training, method=method or "anchored", roi=regions)
-    for error in reference.rejected.values():
-        log.warning("left out %s", error)
-    for name, view in reference.views.items():
-        if view.polarity == UNKNOWN:
-            log.warning(
-                "view %r: inhaling cannot be told from exhaling; give --inhale, such as 1,0 where "
-                "tissue moves down the image on inhalation",
-                name,
-            )
-    return reference, clips
+@dataclass
+class Learning:
+    method: Annotated[
+        Literal["anchored", "self-aligning"] | None,
+        typer.Option(help="self-aligning is the published method.", show_default="anchored"),
+    ] = None
+    roi: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[VIEW=]ROWS,COLUMNS",
+            help="Look only at these pixels, such as 40:160,0:128. Repeat it for other views.",
+        ),
+    ] = None
+
+    def learn(
+        self, clips: dict[str, Clip], seconds: float | None, track: Track
+    ) -> tuple["Reference", dict[str, Clip]]:
+        """The reference, and the clips with their training frames already decoded."""
+        from streamgate.gating.checks.polarity import check_polarity
+        from streamgate.reference.fitting import fit  # brings numba, which --help need not wait for
+
+        regions = _regions(self.roi or [], clips)
+        training, clips = split(clips, seconds, track)
+        with step(track, "Learning the breathing"):
+            reference = fit(training, method=self.method or "anchored", roi=regions)
+        for error in reference.rejected.values():
+            log.warning("left out %s", error)
+        for name, view in reference.views.items():
+            if fault := check_polarity(view):
+                log.warning("view %r: %s", name, fault.detail)
+        return reference, clips
 
 
 def _regions(texts: list[str], clips: dict[str, Clip]) -> Mapping[str, Any]:

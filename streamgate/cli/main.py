@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 
 COMMANDS = (
     *("demo", "run", "control", "monitor", "probe", "keygen"),

@@ -8,8 +8,7 @@ from typing import Annotated
 
 import typer
 
-from streamgate.data import Frame, limits
-from streamgate.data.errors import InputError
+from streamgate.data import Frame, InputError, limits
 from streamgate.live.config import load_config
 from streamgate.live.network.sockets import Sockets
 from streamgate.live.sources.sources import Sources

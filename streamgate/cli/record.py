@@ -13,8 +13,7 @@ import typer
 from streamgate.cli import keys
 from streamgate.cli.commentary import Line, commentary
 from streamgate.cli.service_options import Frames, configure, on_interrupt
-from streamgate.data import Frame
-from streamgate.data.errors import InputError
+from streamgate.data import Frame, InputError
 from streamgate.live.clients.tap import Tap
 from streamgate.live.network.sockets import Sockets
 from streamgate.live.outputs.recorder import Recorder

@@ -10,7 +10,7 @@ import typer
 
 from streamgate.cli.commentary import commentary, status_lines
 from streamgate.cli.service_options import Frames, configure, on_interrupt
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 from streamgate.live.outputs.recorder import check_recordable
 from streamgate.protocols import wire
 

@@ -1,79 +1,70 @@
 """The arguments of the commands that read scans."""
 
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from streamgate.cli.progress import step
-from streamgate.data import Clip
-from streamgate.data.errors import InputError
-from streamgate.files.read import read_scans
+from streamgate.data import Clip, InputError
+from streamgate.files.read import read_scans, scan_name
 from streamgate.files.training import Track
 
-Scans = Annotated[
-    list[Path],
-    typer.Argument(
-        metavar="SCAN",
-        help="DICOM, PLUS, NIfTI, ISMRMRD, video, pictures, NumPy or a recording.",
-        show_default=False,
-    ),
-]
-Inhale = Annotated[
-    str | None,
-    typer.Option(
-        metavar="ROWS,COLUMNS",
-        help="Where tissue moves on inhalation: 1,0 is down the image. Replaces the file's own.",
-    ),
-]
-Fps = Annotated[float | None, typer.Option(help="Frames per second, for a scan without times.")]
-Timestamps = Annotated[
-    list[Path] | None,
-    typer.Option(metavar="CSV", help="The time of each frame. Give one file for each SCAN."),
-]
-Tick = Annotated[
-    float | None,
-    typer.Option(metavar="SECONDS", help="One step of an ISMRMRD time stamp (Siemens: 0.0025)."),
-]
-Training = Annotated[
-    float | None,
-    typer.Option(
-        metavar="SECONDS",
-        help="Learn from this much of the start of each view.",
-        show_default="all, up to 3000 frames or 60 s, whichever is more",
-    ),
-]
-Method = Annotated[
-    Literal["anchored", "self-aligning"] | None,
-    typer.Option(help="self-aligning is the published method.", show_default="anchored"),
-]
-Roi = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="[VIEW=]ROWS,COLUMNS",
-        help="Look only at these pixels, such as 40:160,0:128. Repeat it for other views.",
-    ),
-]
-Views = Annotated[
-    list[str] | None,
-    typer.Option(metavar="PATTERN", help="Use only the views so named, such as 'series9-*'."),
-]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing output.")]
 
 
-def load_scans(
-    scans: list[Path],
-    inhale: str | None,
-    fps: float | None,
-    timestamps: list[Path] | None,
-    tick: float | None,
-    track: Track,
-) -> dict[str, Clip]:
-    """{view: Clip} from the options above. Notes on what was skipped go to standard error."""
-    direction = None if inhale is None else numbers("--inhale", inhale, "1,0")
-    with step(track, "Opening"):
-        return read_scans(scans, inhale=direction, fps=fps, timestamps=timestamps, tick=tick)
+@dataclass
+class Scans:
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="SCAN",
+            help="DICOM, PLUS, NIfTI, ISMRMRD, video, pictures, NumPy or a recording.",
+            show_default=False,
+        ),
+    ]
+    views: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="Use only the views so named, such as 'series9-*'."),
+    ] = None
+    inhale: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ROWS,COLUMNS",
+            help="Where tissue moves on inhalation: 1,0 is down. Replaces the file's own.",
+        ),
+    ] = None
+    fps: Annotated[float | None, typer.Option(help="Frames per second, if it has no times.")] = None
+    timestamps: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="CSV", help="The time of each frame. Give one file for each SCAN."),
+    ] = None
+    tick: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="One step of an ISMRMRD time (Siemens: 0.0025)."),
+    ] = None
+
+    @property
+    def name(self) -> str:
+        return scan_name(self.paths[0])
+
+    @property
+    def files(self) -> list[Path]:
+        return [*self.paths, *(self.timestamps or ())]
+
+    def read_all(self, track: Track) -> dict[str, Clip]:
+        """{view: Clip}. Notes on what was skipped go to standard error."""
+        inhale = None if self.inhale is None else numbers("--inhale", self.inhale, "1,0")
+        with step(track, "Opening"):
+            return read_scans(
+                self.paths, inhale=inhale, fps=self.fps, timestamps=self.timestamps, tick=self.tick
+            )
+
+    def read(self, track: Track) -> dict[str, Clip]:
+        """The views that --views picks."""
+        return choose(self.read_all(track), self.views)
 
 
 def choose(clips: dict[str, Clip], patterns: list[str] | None) -> dict[str, Clip]:

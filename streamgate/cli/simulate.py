@@ -8,7 +8,7 @@ import typer
 
 from streamgate.analysis.belt import Belt
 from streamgate.cli import keys, publishing
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 from streamgate.live.clients.replay import check_speed
 from streamgate.protocols import wire
 

@@ -5,23 +5,25 @@ from typing import Annotated
 
 import typer
 
-from streamgate.cli import scan_options
+from streamgate.cli.groups import with_groups
+from streamgate.cli.learning import Learning
 from streamgate.cli.progress import progress
-from streamgate.data import Clip
-from streamgate.data.errors import InputError
+from streamgate.cli.scan_options import Overwrite, Scans, choose, numbers
+from streamgate.data import Clip, InputError
 from streamgate.files.outputs import check_free, drafting
-from streamgate.files.read import scan_name
 from streamgate.volumes.slab import Slab, find_slab
 
 USUAL_BINS = 8
 
 
+@with_groups
 def command(
-    scans: scan_options.Scans,
+    scans: Scans,
+    learning: Learning,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", show_default="SCAN-4d.nii")
     ] = None,
-    overwrite: scan_options.Overwrite = False,
+    overwrite: Overwrite = False,
     bins: Annotated[
         int | None,
         typer.Option(help="Breathing bins, half of them inhaling.", show_default=str(USUAL_BINS)),
@@ -40,40 +42,32 @@ def command(
             metavar="SLICES,ROWS,COLUMNS", help="Spacing in mm, for files that hold no geometry."
         ),
     ] = None,
-    method: scan_options.Method = None,
-    roi: scan_options.Roi = None,
-    views: scan_options.Views = None,
-    inhale: scan_options.Inhale = None,
-    fps: scan_options.Fps = None,
-    timestamps: scan_options.Timestamps = None,
-    tick: scan_options.Tick = None,
 ) -> None:
     """Sort multi-slice MR by its breathing into 4D NIfTI."""
-    output = output or Path(f"{scan_name(scans[0])}-4d.nii")
+    output = output or Path(f"{scans.name}-4d.nii")
     stem, suffixes = re.subn(r"\.nii(\.gz)?$", "", output.name)
     if not suffixes:
         raise InputError(f"the output's name must end in .nii or .nii.gz, and {output} does not")
     if guide is not None and bins is not None:
         raise InputError("give --bins or --slice, not both")
-    size = None if voxel is None else scan_options.numbers("--voxel", voxel, "5,1.8,1.8")
+    size = None if voxel is None else numbers("--voxel", voxel, "5,1.8,1.8")
     sources = output.with_name(f"{stem}.csv")
-    check_free(output, sources, overwrite=overwrite, inputs=[*scans, *(timestamps or ())])
+    check_free(output, sources, overwrite=overwrite, inputs=scans.files)
     # These bring numba, which --help and a wrong option need not wait for.
     from streamgate.cli.compiling import compile_notice
-    from streamgate.cli.learning import learn
     from streamgate.files import stack_nifti
     from streamgate.volumes import sorting
     from streamgate.volumes.levelling import levelled, usable
 
     sorting.check_bins(bins := USUAL_BINS if bins is None else bins)
     with progress() as track, compile_notice():
-        found = scan_options.load_scans(scans, inhale, fps, timestamps, tick, track)
-        clips = scan_options.choose(found, views)
+        found = scans.read_all(track)
+        clips = choose(found, scans.views)
         if guide is not None and guide not in found:
             raise InputError(f"--slice is one of {list(found)}, not {guide!r}")
         slab = _slab(clips, size, guide)
         clips |= {guide: found[guide]} if guide else {}
-        reference, clips = learn(clips, math.inf, method, roi, track)
+        reference, clips = learning.learn(clips, math.inf, track)
         if not any(usable(reference, name) for name in slab.slices):
             raise InputError("no slice can be sorted, for the reasons above")
         reference = levelled(reference, slab.slices, slab.gap)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 
 _WRONG_PATH = FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError
 # What parsing bad bytes raises. Pillow uses SyntaxError, and h5py and pydicom RuntimeError.

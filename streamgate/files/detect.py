@@ -3,8 +3,7 @@
 from pathlib import Path
 from types import ModuleType
 
-from streamgate.data.errors import InputError
-from streamgate.data.extras import require
+from streamgate.data import InputError, require
 from streamgate.files.series import Series, note_skipped
 
 MAX_FILES = 200_000  # in a folder and those below it

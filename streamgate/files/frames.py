@@ -12,8 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from streamgate.data import limits
-from streamgate.data.errors import InputError
+from streamgate.data import InputError, limits
 from streamgate.files.damage import blaming
 
 

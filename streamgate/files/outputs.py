@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from streamgate.data import InputError
 from streamgate.data.drafts import draft_of
-from streamgate.data.errors import InputError
 
 
 def check_free(*paths: Path, overwrite: bool, inputs: Sequence[Path] = ()) -> None:

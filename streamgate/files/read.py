@@ -9,8 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from streamgate.data import Clip, limits
-from streamgate.data.errors import InputError
+from streamgate.data import Clip, InputError, limits
 from streamgate.files.damage import blaming
 from streamgate.files.detect import find_series, is_recording
 from streamgate.files.series import NoTimes, Series, log, note_skipped

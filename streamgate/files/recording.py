@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from streamgate.data import Frame, extras
-from streamgate.data.errors import InputError
+from streamgate.data import Frame, InputError, require
 from streamgate.files.damage import blaming
 from streamgate.files.series import log
 from streamgate.protocols import wire
@@ -26,7 +25,7 @@ class Entry(NamedTuple):
 def entries(path: str | PathLike[str]) -> Iterator[Entry]:
     """The messages in the order in which they happened. The first is the config."""
     path = Path(path)
-    reader = extras.require("mcap.stream_reader", "record").StreamReader
+    reader = require("mcap.stream_reader", "record").StreamReader
     from mcap import exceptions, records
 
     kinds = {}

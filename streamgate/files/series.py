@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from streamgate.data import Clip
-from streamgate.data.errors import InputError
+from streamgate.data import Clip, InputError
 from streamgate.files.frames import LazyFrames
 from streamgate.respiration.sampling import frame_interval
 

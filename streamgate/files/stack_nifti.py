@@ -7,8 +7,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from streamgate.data import Clip
-from streamgate.data.extras import require
+from streamgate.data import Clip, require
 from streamgate.data.geometry import FLIP_RAS
 from streamgate.files.outputs import as_text, csv_writer
 from streamgate.files.training import Track

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from streamgate.data import Clip, limits
-from streamgate.data.errors import InputError
+from streamgate.data import Clip, InputError, limits
 from streamgate.files.frames import LazyFrames
 
 USUAL_FRAMES = 3000  # per view; more hardly improves a reference

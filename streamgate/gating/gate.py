@@ -4,10 +4,8 @@ import math
 from numbers import Real
 from typing import Any
 
-from streamgate.data import Result
-from streamgate.data.errors import InputError
+from streamgate.data import Fault, InputError, Result, Status
 from streamgate.data.expiry import VALID_INTERVALS
-from streamgate.data.status import Fault, Status
 from streamgate.gating.checks import appearance, frozen
 from streamgate.gating.checks.lateness import MAX_AGE, check_lateness
 from streamgate.gating.checks.time_order import Timing

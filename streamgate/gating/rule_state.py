@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from streamgate.data.errors import InputError
-from streamgate.data.status import Fault, Status
+from streamgate.data import Fault, InputError, Status
 from streamgate.gating.rules import AmplitudeWindow, BreathHold, DutyCycle, PhaseWindow, Rule
 from streamgate.gating.tracker import Breath
 from streamgate.reference.model import Reference

@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 
 
 class _Rule(msgspec.Struct, frozen=True, tag_field="rule", forbid_unknown_fields=True):

@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from streamgate.data.status import Fault
+from streamgate.data import Fault
 from streamgate.gating.checks.cough import CoughCheck
 from streamgate.gating.checks.drift import DriftCheck
 from streamgate.respiration.tracking import follow, start_track

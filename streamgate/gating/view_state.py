@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from streamgate.data.status import Fault, Status
+from streamgate.data import Fault, Status
 from streamgate.gating.checks.appearance import AppearanceCheck
 from streamgate.gating.checks.frozen import FrozenCheck
 from streamgate.gating.checks.pixels import NOT_FINITE, as_frame

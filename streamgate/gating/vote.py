@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
+from streamgate.data import Fault, Status
 from streamgate.data.expiry import Decision
-from streamgate.data.status import Fault, Status
 
 
 class Vote:

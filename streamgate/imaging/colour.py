@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 from streamgate.manifold.jit import kernel
 
 LUMA = (77, 150, 29)  # ITU-R BT.601, in 256ths, so that grey stays exactly as it is

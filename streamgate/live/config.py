@@ -8,8 +8,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, field
 
-from streamgate.data import check_geometry, check_view_name
-from streamgate.data.errors import InputError
+from streamgate.data import InputError, check_geometry, check_view_name
 from streamgate.gating.rules import Rule, rule_from_table
 from streamgate.protocols import wire
 

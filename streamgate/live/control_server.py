@@ -10,8 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 import zmq
 
-from streamgate.data import Frame
-from streamgate.data.errors import InputError
+from streamgate.data import Frame, InputError
 from streamgate.protocols import wire
 from streamgate.reference.model import Reference
 

@@ -12,9 +12,7 @@ from typing import IO, Any
 import msgpack
 import numpy as np
 
-from streamgate.data import Clip, limits
-from streamgate.data.errors import FitError, InputError
-from streamgate.data.status import Status
+from streamgate.data import Clip, FitError, InputError, Status, limits
 from streamgate.protocols import wire
 from streamgate.reference.changes import pack_changes, unpack_changes
 from streamgate.reference.model import Reference

@@ -8,8 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
-from streamgate.data import Frame
-from streamgate.data.status import Fault, Status
+from streamgate.data import Fault, Frame, Status
 from streamgate.live.fit_process import messages, send
 from streamgate.protocols import wire
 from streamgate.reference.changes import pack_changes, unpack_changes

@@ -8,15 +8,13 @@ from typing import Any
 
 import zmq
 
-from streamgate.data import Frame, Result
-from streamgate.data.errors import InputError
+from streamgate.data import Frame, InputError, Result
 from streamgate.gating.gate import prepare
 from streamgate.live.config import Config
 from streamgate.live.control_server import ControlServer
 from streamgate.live.fitter import Fitter, Outcome
 from streamgate.live.network.sockets import Closing, Sockets
 from streamgate.live.outputs.recorder import Recorder
-from streamgate.live.outputs.results import Outputs
 from streamgate.live.outputs.sink import Outlet, Sink
 from streamgate.live.session.session import Session
 from streamgate.live.sources.inbox import Problem
@@ -29,6 +27,8 @@ STATUS_INTERVAL = 0.1  # seconds
 # A frame is skipped if a newer one of its view is waiting, and one of these is passed:
 MAX_QUEUE = 32  # frames waiting
 MAX_WAIT = 0.02  # seconds that it has waited, here or on its way
+MAX_UNREAD = 10_000  # messages for each reader, beyond which that reader loses some
+_MORE = int(zmq.SNDMORE)
 
 
 class Service(Closing):
@@ -41,6 +41,7 @@ class Service(Closing):
         self._delays = {name: view.delay for name, view in config.views.items()}
         self._fit: Future[Outcome] | None = None
         self._stopping, self._changed, self._status_due = False, False, 0.0
+        self.outlets: list[Outlet] = []
         self.status: dict[str, Any] = {}
         self.reference: Reference | None = None
         with ExitStack() as stack:
@@ -51,11 +52,15 @@ class Service(Closing):
     def _open(self, config: Config, stack: ExitStack) -> None:
         security = config.security
         sockets = stack.enter_context(Sockets(security.key, insecure=security.insecure))
-        self._outputs = Outputs(config, sockets)
+        readers = *security.readers, *security.controllers
+        results = sockets.bind(
+            zmq.PUB, config.results, readers, sndhwm=MAX_UNREAD, linger=500, maxmsgsize=4096
+        )
+        self._send = results.send
         control = sockets.bind(
             zmq.REP, config.control_url, security.controllers, maxmsgsize=2**16, rcvtimeo=0
         )
-        self.results_url = self._outputs.url
+        self.results_url = results.getsockopt_string(zmq.LAST_ENDPOINT)
         self.control_url = control.getsockopt_string(zmq.LAST_ENDPOINT)
         roi = {name: view.roi for name, view in config.views.items() if view.roi}
         self._fitter = Fitter(config.method, roi)
@@ -76,15 +81,11 @@ class Service(Closing):
 
     def attach(self, sink: Sink) -> Outlet:
         """Add an output, before `run`. The service closes it."""
-        self._outputs.outlets.append(outlet := Outlet(sink))
+        self.outlets.append(outlet := Outlet(sink))
         self._stack.callback(outlet.close)
         if self.reference:
             outlet.call("on_reference", self.reference)
         return outlet
-
-    @property
-    def outlets(self) -> list[Outlet]:
-        return self._outputs.outlets
 
     def newest(self, view: str) -> Frame | None:
         log = self._report.views.get(view)
@@ -145,19 +146,19 @@ class Service(Closing):
             session.skip(frame)
         else:
             result = session.process(frame, age + self._delays.get(view, 0.0))
-            self._outputs.result(result)
+            self._publish(*wire.encode_result(result, monotonic()))
         self._changed |= self._report.count(frame, result, monotonic())
-        for outlet in self._outputs.outlets:
+        for outlet in self.outlets:
             outlet.frame(frame, result)
 
     def _refuse(self, problem: Problem) -> None:
         if result := self._apply(problem.event):
-            self._outputs.result(result)
+            self._publish(*wire.encode_result(result, monotonic()))
         self._changed |= self._report.count_problem(problem, result)
 
     def _apply(self, event: dict[str, Any]) -> Result | None:
         result = self._session.apply(event)
-        for outlet in self._outputs.outlets:
+        for outlet in self.outlets:
             outlet.event(event)
         return result
 
@@ -186,7 +187,7 @@ class Service(Closing):
     def _swap(self, reference: Reference) -> None:
         self._session.swap(reference)
         self.reference = reference
-        for outlet in self._outputs.outlets:
+        for outlet in self.outlets:
             outlet.call("on_reference", reference)
 
     def _publish_status(self, now: float) -> None:
@@ -195,8 +196,15 @@ class Service(Closing):
         status["sources"] = self._sources.states
         if self._stopping:
             status.update(open=False, valid_for=0.0, reason="stopped", detail="the service stopped")
-        self._outputs.status(status)
+        status["outputs"] = {outlet.sink.name: outlet.state for outlet in self.outlets}
+        self._publish(wire.STATUS_TOPIC, wire.pack(status))
+        for outlet in self.outlets:
+            outlet.status(status)
         self.status, self._changed = status, False
+
+    def _publish(self, topic: bytes, body: bytes) -> None:
+        self._send(topic, _MORE)
+        self._send(body)
 
     def close(self) -> None:
         self._stack.close()

@@ -4,9 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from streamgate.data import Frame, Result
+from streamgate.data import Frame, Result, Status
 from streamgate.data.expiry import VALID_INTERVALS, Decision
-from streamgate.data.status import Status
 from streamgate.gating.rules import rule_to_table
 from streamgate.live.session.session import Session
 from streamgate.live.sources.inbox import Problem

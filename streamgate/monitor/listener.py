@@ -4,8 +4,7 @@ import threading
 from time import monotonic
 from typing import Any, NamedTuple
 
-from streamgate.data import Result
-from streamgate.data.status import Status
+from streamgate.data import Result, Status
 from streamgate.live.clients.subscriber import Subscriber
 from streamgate.live.network.sockets import Closing
 from streamgate.monitor import style

@@ -3,9 +3,7 @@
 from importlib.resources import files
 from typing import Any
 
-from streamgate.data.errors import InputError
-from streamgate.data.extras import require
-from streamgate.data.status import Status
+from streamgate.data import InputError, Status, require
 from streamgate.monitor import style
 from streamgate.monitor.listener import TONES, Listener, colours, follow
 from streamgate.monitor.pictures import Pictures

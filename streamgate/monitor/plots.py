@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from streamgate.data.extras import require
+from streamgate.data import require
 from streamgate.monitor import style
 from streamgate.monitor.history import SPAN
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from streamgate.analysis.findings import Findings
-from streamgate.data.extras import require
+from streamgate.data import require
 from streamgate.gating.rules import AmplitudeWindow
 from streamgate.monitor import report_data, report_pictures, style
 

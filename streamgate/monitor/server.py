@@ -7,8 +7,7 @@ from typing import Any
 
 import msgspec
 
-from streamgate.data.errors import InputError
-from streamgate.data.extras import require
+from streamgate.data import InputError, require
 from streamgate.monitor.listener import Listener
 from streamgate.monitor.page import Page, assets
 from streamgate.monitor.pictures import Pictures

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamgate.data.extras import require
+from streamgate.data import require
 
 GAMMA = 0.75  # organs are dim beside fat
 

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from streamgate.data import Frame, limits
-from streamgate.data.errors import InputError
+from streamgate.data import Frame, InputError, limits
 
 
 class Framer:

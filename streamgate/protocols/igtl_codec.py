@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamgate.data import extras, limits
-from streamgate.data.errors import InputError
+from streamgate.data import InputError, limits, require
 from streamgate.data.geometry import FLIP_RAS
 
 HEADER = struct.Struct(">H12s20sQQQ")  # version, type, device, time, body size, CRC
@@ -22,7 +21,7 @@ BIG, LITTLE = 1, 2
 RAS, LPS = 1, 2
 ASCII = 3  # IANA's number for the character set
 
-crc = extras.require("anycrc", "scanners").Model("CRC64-ECMA-182").calc
+crc = require("anycrc", "scanners").Model("CRC64-ECMA-182").calc
 
 
 class Header(NamedTuple):

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from streamgate.data import limits
-from streamgate.data.errors import InputError
+from streamgate.data import InputError, limits
 from streamgate.data.geometry import FLIP_RAS, from_affine, make_affine
 from streamgate.protocols.igtl_codec import Image
 

@@ -12,11 +12,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from streamgate.data import extras, limits
-from streamgate.data.errors import InputError
+from streamgate.data import InputError, limits, require
 
 with warnings.catch_warnings():  # importing it changes the filters
-    ismrmrd = extras.require("ismrmrd", "scanners")
+    ismrmrd = require("ismrmrd", "scanners")
 ImageHeader = ismrmrd.ImageHeader
 
 CONFIG_FILE, CONFIG_TEXT, HEADER, CLOSE, TEXT = 1, 2, 3, 4, 5

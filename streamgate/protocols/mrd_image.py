@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 
 SIEMENS_TICK = 0.0025  # seconds per unit of acquisition_time_stamp, counted from midnight
 PHASE, IMAGINARY = 2, 4  # values of image_type

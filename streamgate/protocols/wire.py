@@ -12,9 +12,16 @@ import msgpack
 import msgspec
 import numpy as np
 
-from streamgate.data import Frame, Match, Result, check_geometry, check_layout, check_view_name
-from streamgate.data.errors import InputError
-from streamgate.data.status import Status
+from streamgate.data import (
+    Frame,
+    InputError,
+    Match,
+    Result,
+    Status,
+    check_geometry,
+    check_layout,
+    check_view_name,
+)
 
 VERSION = 1
 FRAMES_URL = "tcp://127.0.0.1:5555"

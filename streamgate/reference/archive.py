@@ -13,9 +13,8 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.lib import format as npy
 
+from streamgate.data import FitError, InputError, Status
 from streamgate.data.drafts import draft_of
-from streamgate.data.errors import FitError, InputError
-from streamgate.data.status import Status
 from streamgate.reference import stored_view
 from streamgate.reference.view import View
 

@@ -4,9 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from streamgate.data import Clip, check_view_name, limits
-from streamgate.data.errors import FitError, InputError
-from streamgate.data.status import Status
+from streamgate.data import Clip, FitError, InputError, Status, check_view_name, limits
 from streamgate.manifold import joint, lle
 from streamgate.reference import embedding, polarity
 from streamgate.reference.calibration import calibrate

@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamgate.data import Clip, limits
-from streamgate.data.errors import FitError, InputError
-from streamgate.data.status import Status
+from streamgate.data import Clip, FitError, InputError, Status, limits
 from streamgate.imaging import cells, features
 from streamgate.respiration.sampling import frame_interval
 

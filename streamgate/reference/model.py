@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from streamgate.data import Match
-from streamgate.data.errors import FitError
+from streamgate.data import FitError, Match
 from streamgate.reference import archive
 from streamgate.reference.matches import Catalogue, Matcher
 from streamgate.reference.view import View

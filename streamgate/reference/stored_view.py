@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from streamgate.data import Clip
-from streamgate.data.errors import InputError
+from streamgate.data import Clip, InputError
 from streamgate.imaging import appearance
 from streamgate.imaging.cells import Grid
 from streamgate.imaging.features import Basis

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from streamgate.data import Clip
-from streamgate.data.errors import FitError
-from streamgate.data.status import Status
+from streamgate.data import Clip, FitError, Status
 from streamgate.imaging import depth as depths
 from streamgate.imaging import features, registration
 from streamgate.imaging.cells import Grid

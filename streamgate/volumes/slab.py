@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamgate.data import Clip
-from streamgate.data.errors import InputError
+from streamgate.data import Clip, InputError
 
 TOLERANCE = 0.1  # of a voxel, by which a slice may be out of place
 CHOOSE = "choose the slices of one stack with --views"

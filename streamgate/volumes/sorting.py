@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 from streamgate.reference.model import Reference
 from streamgate.reference.view import View
 from streamgate.respiration.sampling import frame_interval

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes
 from scanner_peers import igtl_message, picture
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 from streamgate.imaging import colour
 from streamgate.live.outputs.igtl import device_name
 from streamgate.protocols import igtl_codec as codec

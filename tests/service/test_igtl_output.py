@@ -10,9 +10,7 @@ from scanner_peers import connect
 
 import streamgate
 import streamgate_sim
-from streamgate.data import Frame, Result
-from streamgate.data.errors import InputError
-from streamgate.data.status import Status
+from streamgate.data import Frame, InputError, Result, Status
 from streamgate.live.outputs.igtl import IgtlOutput
 from streamgate.protocols import igtl_codec as codec
 

@@ -7,7 +7,7 @@ import pytest
 from live import PATIENCE, until
 from scanner_peers import free_port, igtl_message, picture, pyigtl_server, source, take
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 from streamgate.live.network import tcp
 from streamgate.protocols import igtl_codec as codec
 

@@ -19,7 +19,7 @@ from scanner_peers import (
     take_until,
 )
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 from streamgate.protocols.mrd_codec import CLOSE_MESSAGE
 
 FOV = {"field_of_view": (32, 36, 5)}

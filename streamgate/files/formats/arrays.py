@@ -8,8 +8,7 @@ from zipfile import ZipFile
 import numpy as np
 from numpy.lib import format as npy
 
-from streamgate.data import check_geometry
-from streamgate.data.errors import InputError
+from streamgate.data import InputError, check_geometry
 from streamgate.data.geometry import from_affine
 from streamgate.files.formats.raw import RawFrames
 from streamgate.files.frames import LazyFrames, grey

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 from streamgate.data.geometry import from_affine, make_affine
 from streamgate.files.damage import blaming
 from streamgate.files.formats.dicom_header import Image, read_images

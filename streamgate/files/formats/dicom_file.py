@@ -13,8 +13,7 @@ from pydicom.fileutil import read_undefined_length_value
 from pydicom.pixels.utils import get_expected_length
 from pydicom.tag import SequenceDelimiterTag
 
-from streamgate.data import check_layout, limits
-from streamgate.data.errors import InputError
+from streamgate.data import InputError, check_layout, limits
 from streamgate.files.frames import grey
 
 ITEM_BYTES = 8  # of the tag and length with which each compressed frame starts

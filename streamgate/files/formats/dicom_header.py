@@ -8,7 +8,7 @@ from typing import Any
 import pydicom
 from pydicom.tag import Tag
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 from streamgate.files.formats.dicom_enhanced import planes_and_times
 from streamgate.files.formats.dicom_file import Encoding, PixelFile
 from streamgate.files.formats.dicom_tags import (

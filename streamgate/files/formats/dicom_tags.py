@@ -9,7 +9,7 @@ import numpy as np
 from pydicom import Dataset, Sequence
 from pydicom.tag import BaseTag, Tag
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 
 TIME = re.compile(rb"(\d\d):?(\d\d):?(\d\d(\.\d+)?)")
 CENTIMETRES, TISSUE_2D = 3, 1  # codes in an ultrasound region

@@ -8,7 +8,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 from streamgate.data.geometry import from_affine
 from streamgate.files.frames import LazyFrames
 from streamgate.files.series import Series, across_midnight, clock_name, log

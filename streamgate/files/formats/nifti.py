@@ -7,7 +7,7 @@ from typing import Any
 import nibabel
 import numpy as np
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 from streamgate.data.geometry import FLIP_RAS, from_affine
 from streamgate.files.formats.raw import RawFrames
 from streamgate.files.frames import LazyFrames

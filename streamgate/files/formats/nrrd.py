@@ -6,7 +6,7 @@ from typing import Any
 import nrrd
 import numpy as np
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 from streamgate.data.geometry import from_affine, make_affine
 from streamgate.files.formats import sequence
 from streamgate.files.formats.raw import open_frames

@@ -10,8 +10,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from streamgate.data import check_layout
-from streamgate.data.errors import InputError
+from streamgate.data import InputError, check_layout
 from streamgate.files.frames import grey
 
 CHUNK = 2**16

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from streamgate.data import Clip, Frame
-from streamgate.data.errors import InputError
+from streamgate.data import Clip, Frame, InputError
 from streamgate.files.damage import blaming
 from streamgate.files.frames import LazyFrames
 from streamgate.files.recording import entries, frame_of

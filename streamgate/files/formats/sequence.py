@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 from streamgate.files.frames import LazyFrames
 from streamgate.files.series import Series
 

@@ -9,7 +9,7 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 from streamgate.files.frames import InOrder, LazyFrames
 from streamgate.files.series import Series, log
 

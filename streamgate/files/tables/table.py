@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 from streamgate.files.tables import values
 
 UNITS = {

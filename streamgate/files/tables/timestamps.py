@@ -4,7 +4,7 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 from streamgate.files.damage import blaming
 from streamgate.files.series import Series
 from streamgate.files.tables.table import Table

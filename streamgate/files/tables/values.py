@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 from streamgate.files.series import DAY
 
 NUMBER = re.compile(r"[-+]?(\d[\d.,\s]*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)

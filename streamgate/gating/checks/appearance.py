@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from streamgate.data.status import Fault, Status
+from streamgate.data import Fault, Status
 from streamgate.gating.checks.diagnosis import diagnose
 from streamgate.imaging import appearance
 from streamgate.imaging.appearance import EXHALED, RESTING, compare, linger

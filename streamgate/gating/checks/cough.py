@@ -2,7 +2,7 @@
 
 import math
 
-from streamgate.data.status import Fault, Status
+from streamgate.data import Fault, Status
 
 COUGH_SECONDS = 1.0  # for which the gate stays shut after the last jolt, as thrusts come in runs
 _COUGH = Fault(Status.COUGH, "a cough or another sudden motion")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamgate.data.status import Fault, Status
+from streamgate.data import Fault, Status
 from streamgate.gating.checks.reach import OUT_OF_RANGE
 from streamgate.imaging import appearance
 from streamgate.imaging.smoothing import blur

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from streamgate.data.status import Fault, Status
+from streamgate.data import Fault, Status
 
 SUNK_PERIODS = 1.7  # for which exhales must keep going below the window: three in a row
 CLEAR_PERIODS = 1.6  # without such an exhale, after which the run of them has ended

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from streamgate.data.status import Fault, Status
+from streamgate.data import Fault, Status
 from streamgate.imaging.appearance import ROWS, SAME, change
 from streamgate.reference.locator import Locator
 from streamgate.reference.view import View

@@ -1,6 +1,6 @@
 """Did the frame come in time?"""
 
-from streamgate.data.status import Fault, Status
+from streamgate.data import Fault, Status
 
 MAX_AGE = 0.25  # seconds, by default; the forecast makes up for that much
 

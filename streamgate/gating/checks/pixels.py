@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from streamgate.data.status import Fault, Status
+from streamgate.data import Fault, Status
 
 NOT_FINITE = Fault(Status.NOT_FINITE, "the pixels hold NaN or infinity")
 

@@ -1,6 +1,6 @@
 """Is it known which end of the view's breath is inhale?"""
 
-from streamgate.data.status import Fault, Status
+from streamgate.data import Fault, Status
 from streamgate.reference.view import UNKNOWN, View
 
 

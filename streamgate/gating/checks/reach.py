@@ -1,6 +1,6 @@
 """Is the amplitude near enough to those of training for the projection to be believed?"""
 
-from streamgate.data.status import Fault, Status
+from streamgate.data import Fault, Status
 from streamgate.reference.view import View
 
 # Typical breaths beyond the training window's amplitudes. People inhale far deeper than they

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from streamgate.data.status import Fault, Status
+from streamgate.data import Fault, Status
 from streamgate.respiration.sampling import PAUSE, next_interval
 
 RESET_SECONDS = 1.0  # for which a clock that jumped back must run forwards to be believed

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import zmq
 
-from streamgate.data import Frame
-from streamgate.data.errors import InputError
+from streamgate.data import Frame, InputError
 from streamgate.gating.rules import Rule, rule_from_table, rule_to_table
 from streamgate.live.clients.subscriber import Subscriber
 from streamgate.live.network.keys import KeyFile

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import zmq
 
-from streamgate.data import Frame, check_layout
-from streamgate.data.errors import InputError
+from streamgate.data import Frame, InputError, check_layout
 from streamgate.live.network.keys import KeyFile
 from streamgate.live.network.sockets import Closing, Sockets
 from streamgate.protocols import wire

@@ -9,8 +9,7 @@ from typing import Any
 
 import zmq
 
-from streamgate.data import Result
-from streamgate.data.errors import InputError
+from streamgate.data import InputError, Result
 from streamgate.data.expiry import SILENT_AFTER, Decision
 from streamgate.live.network.keys import KeyFile
 from streamgate.live.network.sockets import Closing, Sockets

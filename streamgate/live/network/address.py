@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 
 LOOPBACK = ipaddress.IPv4Network("127.0.0.0/8")
 

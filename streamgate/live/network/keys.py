@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 
 KeyFile = str | os.PathLike[str]
 

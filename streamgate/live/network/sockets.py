@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import zmq
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 from streamgate.live.network.keys import KeyFile, read_keys
 
 

@@ -8,7 +8,7 @@ from time import monotonic
 
 import numpy as np
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 from streamgate.live.network.address import Address, listening
 
 POLL = 0.1  # seconds between looks at whether to stop

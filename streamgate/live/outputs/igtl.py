@@ -11,11 +11,9 @@ from zlib import crc32
 
 import numpy as np
 
-from streamgate.data import Clip, Frame, Result
-from streamgate.data.errors import InputError
+from streamgate.data import Clip, Frame, InputError, Result, Status
 from streamgate.data.expiry import Decision
 from streamgate.data.geometry import make_affine
-from streamgate.data.status import Status
 from streamgate.live.network import address, tcp
 from streamgate.live.outputs.sink import Sink
 from streamgate.protocols import igtl_codec

@@ -4,8 +4,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from streamgate.data import Frame, Result, extras
-from streamgate.data.errors import InputError
+from streamgate.data import Frame, InputError, Result, require
 from streamgate.files.recording import PROFILE, VERSION
 from streamgate.live.config import Config, to_table
 from streamgate.live.outputs.sink import Sink
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def check_recordable(path: Path) -> None:
-    extras.require("mcap", "record")
+    require("mcap", "record")
     if path.exists():
         raise InputError(f"{path} already exists, and a recording never replaces it")
 

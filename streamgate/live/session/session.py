@@ -7,9 +7,7 @@ A session has no sockets and no clock. All that changes it comes through `arrive
 from collections.abc import Mapping
 from typing import Any
 
-from streamgate.data import Frame, Result, limits
-from streamgate.data.errors import InputError
-from streamgate.data.status import Fault, Status
+from streamgate.data import Fault, Frame, InputError, Result, Status, limits
 from streamgate.gating.checks.lateness import MAX_AGE
 from streamgate.gating.gate import Gate
 from streamgate.gating.rules import AmplitudeWindow, Rule, rule_from_table

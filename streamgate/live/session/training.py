@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from streamgate.data import Frame, limits
-from streamgate.data.status import Fault, Status
+from streamgate.data import Fault, Frame, Status, limits
 from streamgate.live.session.window import TrainingWindow
 
 MAX_TRAINING_BYTES = 4 * 2**30  # of pixels, in all windows and the reference together

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from streamgate.data import Frame, limits
-from streamgate.data.status import Fault, Status
+from streamgate.data import Fault, Frame, Status, limits
 from streamgate.respiration.sampling import next_interval
 
 LONGEST_STEP = 15.0  # seconds; a longer gap between frames is a pause, and is not counted

@@ -3,8 +3,7 @@
 import socket
 from time import monotonic
 
-from streamgate.data import check_view_name
-from streamgate.data.errors import InputError
+from streamgate.data import InputError, check_view_name
 from streamgate.imaging import colour
 from streamgate.live.config import SourceConfig
 from streamgate.live.network import address, tcp

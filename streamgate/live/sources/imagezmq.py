@@ -12,8 +12,7 @@ import msgspec
 import numpy as np
 import zmq
 
-from streamgate.data import check_layout, check_view_name, extras, limits
-from streamgate.data.errors import InputError
+from streamgate.data import InputError, check_layout, check_view_name, limits, require
 from streamgate.imaging import colour
 from streamgate.live.config import SourceConfig
 from streamgate.live.network import address, tcp
@@ -25,7 +24,7 @@ PORT = 5555
 SILENT_AFTER = 3.0  # seconds without a frame, after which the sender counts as gone
 MAX_SENDERS = 256
 
-jpeg = extras.require("PIL.JpegImagePlugin", "scanners")
+jpeg = require("PIL.JpegImagePlugin", "scanners")
 
 
 class Metadata(msgspec.Struct):

@@ -1,7 +1,7 @@
 """The contract between a scanner bridge and whatever takes its frames.
 
-A bridge is a blocking function `(config, inbox)`, listed under its URL scheme in
-`streamgate.live.sources.schemes.SCHEMES`. It runs in a thread of its own, reconnects by itself, and
+A bridge is a module with a blocking `receive(config, inbox)`, listed under its URL scheme in
+`sources.BRIDGES`. It runs in a thread of its own, reconnects by itself, and
 returns within about 0.2 s of `inbox.stopping` being set. It raises InputError or OSError only for
 what cannot mend itself, such as a bad URL or a port in use: that ends the command with the text.
 
@@ -14,9 +14,7 @@ from secrets import token_hex
 from time import monotonic
 from typing import Any, NamedTuple
 
-from streamgate.data import Frame, check_layout, check_view_name
-from streamgate.data.errors import InputError
-from streamgate.data.status import Status
+from streamgate.data import Frame, InputError, Status, check_layout, check_view_name
 from streamgate.live.config import SourceConfig, ViewConfig
 
 
@@ -98,6 +96,3 @@ class Inbox:
             frame.inhale = view.inhale or frame.inhale
             frame.spacing = view.spacing or frame.spacing
         self._deliver(frame)
-
-
-Bridge = Callable[[SourceConfig, Inbox], None]

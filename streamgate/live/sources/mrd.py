@@ -5,7 +5,7 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any
 
-from streamgate.data.errors import InputError
+from streamgate.data import InputError
 from streamgate.data.geometry import from_affine
 from streamgate.live.config import SourceConfig
 from streamgate.live.network import address, tcp

@@ -12,17 +12,19 @@ from typing import Any
 
 import zmq
 
-from streamgate.data import Frame
-from streamgate.data.errors import InputError
+from streamgate.data import Frame, InputError
 from streamgate.live.config import SourceConfig, ViewConfig
 from streamgate.live.network.sockets import Closing, Sockets
-from streamgate.live.sources.inbox import Bridge, Inbox, Problem
+from streamgate.live.sources.inbox import Inbox, Problem
 from streamgate.live.sources.zeromq import ZmqSource
 
 MAX_BATCH = 256  # messages from one publisher in one `receive`, so that a flood starves nobody
 IDLE = 1e-3  # seconds
 MAX_UNREAD_BYTES = 256 * 2**20  # from bridges, which wait beyond it
 _ITEM_BYTES = 1024  # what a frame or problem takes beside its pixels
+# The module for each URL scheme. It is imported, with its libraries, only when it is used.
+BRIDGES = {"igtl": "igtl", "mrd": "mrd", "imagezmq": "imagezmq", "imagezmq+sub": "imagezmq"}
+BRIDGES |= dict.fromkeys(("v4l2", "dshow", "avfoundation", "rtsp", "http", "https"), "video")
 
 
 class Sources(Closing):
@@ -74,12 +76,11 @@ class Sources(Closing):
             self._readers[publisher.events_fd] = publisher.read_events
             self._readers[publisher.socket] = publisher.read
         else:
-            schemes = import_module("streamgate.live.sources.schemes").SCHEMES
-            if scheme not in schemes:
-                known = ", ".join(f"{name}://" for name in ("tcp", "ipc", *schemes))
+            if scheme not in BRIDGES:
+                known = ", ".join(f"{name}://" for name in ("tcp", "ipc", *BRIDGES))
                 raise InputError(f"the source {config.shown!r} must start with one of {known}")
             inbox = Inbox(config, views, self._hand_over, self._stopping)
-            thread = threading.Thread(target=self._run, args=(schemes[scheme], inbox), daemon=True)
+            thread = threading.Thread(target=self._run, args=(BRIDGES[scheme], inbox), daemon=True)
             thread.start()
             stack.callback(thread.join, 2.0)
             stack.callback(self._stopping.set)
@@ -129,9 +130,9 @@ class Sources(Closing):
         self._unread.append(item)
         self.wake()
 
-    def _run(self, bridge: Bridge, inbox: Inbox) -> None:
+    def _run(self, bridge: str, inbox: Inbox) -> None:
         try:
-            bridge(inbox.config, inbox)
+            import_module(f"{__package__}.{bridge}").receive(inbox.config, inbox)
         except Exception as error:  # raised again by `receive`
             self._failure = error
             self.wake()

@@ -5,8 +5,7 @@ from time import monotonic
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
-from streamgate.data import extras, limits
-from streamgate.data.errors import InputError
+from streamgate.data import InputError, limits, require
 from streamgate.live.config import SourceConfig
 from streamgate.live.sources.inbox import Inbox
 from streamgate.protocols.framing import Framer
@@ -18,7 +17,7 @@ LIVE = {"fflags": "nobuffer", "analyzeduration": "500000"}
 # By scheme. RTSP over UDP would open ports that anyone could send to.
 NETWORK = {"rtsp": {"rtsp_transport": "tcp"}, "https": {"tls_verify": "1"}, "http": {}}
 
-av = extras.require("av", "scanners")
+av = require("av", "scanners")
 
 
 def receive(config: SourceConfig, inbox: Inbox) -> None:

@@ -6,8 +6,7 @@ from typing import Any
 
 import zmq
 
-from streamgate.data import limits
-from streamgate.data.errors import InputError
+from streamgate.data import InputError, limits
 from streamgate.live.network.sockets import Sockets
 from streamgate.live.sources.inbox import Inbox
 from streamgate.protocols import wire
