@@ -33,7 +33,7 @@ def statuses(reference, view, clip):
 
 def learn(view, clip):
     """A view whose polarity is unknown never opens the gate, so it would prove nothing."""
-    return streamgate.fit({view: replace(clip, inhale=clip.inhale or (-0.5, 0.85))})
+    return streamgate.fit({view: replace(clip, inhale=clip.inhale or (-0.5, 0.85))}).confirm(view)
 
 
 def describe(counts):

@@ -20,7 +20,8 @@ scanner = streamgate_sim.acquire(seed=0, views="us us")
 def grab_and_send(publisher: streamgate.Publisher, now: float) -> None:
     for view, probe in PROBES.items():
         pixels = scanner.render(probe, now).frames[0]  # your frame grabber goes here
-        publisher.send(view, pixels, now, inhale=(1, 0))
+        # A probe does not say which way is inhale. Free breathing does, by its shape.
+        publisher.send(view, pixels, now, breathing="free")
 
 
 with (

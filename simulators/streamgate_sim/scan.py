@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,6 +28,7 @@ class Scan:
     timing: str
     training_seconds: float
     live_seconds: float
+    kind: Literal["free"] | None = "free"  # of breathing; a recorded trace may be a ventilator's
     _cameras: dict[tuple[str, Shift], Camera] = field(default_factory=dict, repr=False)
 
     @property
@@ -74,7 +75,13 @@ class Scan:
         times, scanner = np.atleast_1d(np.asarray(times, float)), self.views[view]
         pixel = np.uint16 if isinstance(scanner, MR) else np.uint8
         frames = np.fromiter(self.frames(view, times, shift), (pixel, scanner.shape), len(times))
-        return Clip(frames, times, clock=self.clock, **scanner.geometry)
+        return Clip(
+            frames,
+            times,
+            clock=self.clock,
+            breathing=self.kind,
+            **scanner.geometry,
+        )
 
 
 def acquire(
@@ -124,4 +131,13 @@ def acquire(
         else:
             scanners[f"mr{i}"] = MR(torso, shape, x, gap, noise, flicker)
     rates = {view: fps or FPS[kind] for view, kind in zip(scanners, kinds, strict=True)}
-    return Scan(seed, breathe(seed, **habits), scanners, rates, timing, training, live)
+    return Scan(
+        seed,
+        breathe(seed, **habits),
+        scanners,
+        rates,
+        timing,
+        training,
+        live,
+        "free" if habits.get("trace") is None else None,
+    )

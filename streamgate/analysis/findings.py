@@ -9,6 +9,7 @@ import numpy as np
 from streamgate.analysis.belt import LONGEST_DELAY, Belt
 from streamgate.analysis.traces import Trace
 from streamgate.data import Status
+from streamgate.gating.checks.polarity import advice
 from streamgate.gating.rules import Rule
 from streamgate.reference.model import Reference
 from streamgate.respiration.breaths import summarise
@@ -66,6 +67,12 @@ class Findings:
         inverted = "opposite in sign" if found.delayed_correlation < 0 else ""
         return {"Belt correlation": (f"{found.correlation:.3f}", inverted), "Delay": delay}
 
+    def _cause(self, view: str, status: Status, trace: Trace) -> str:
+        learned = self.reference.views.get(view)
+        if status == Status.POLARITY_UNKNOWN and learned and not learned.decided:
+            return advice(view, learned, "--confirm", "--flip")  # there is no service to command
+        return trace.details[status]
+
     @property
     def notes(self) -> list[str]:
         """Why a view or some of its frames were not trusted."""
@@ -76,12 +83,12 @@ class Findings:
                 + (f": {why}" if why else "")
                 for status, count in trace.faults
                 if status != Status.TRAINING  # every live run starts so
-                for why in [trace.details[status]]
+                for why in [self._cause(view, status, trace)]
             ]
         short = [
             name
             for name, view in self.reference.views.items()
-            if summarise(view.amplitude).number < FEW_BREATHS
+            if summarise(view.steady_part().amplitude).number < FEW_BREATHS
             or np.ptp(view.clip.times) < FEW_SECONDS
         ]
         if short:

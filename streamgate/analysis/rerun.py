@@ -36,13 +36,18 @@ def rerun(path: str | PathLike[str]) -> Iterator[Result | Reference]:
                 session.skip(frame)
             else:
                 yield session.process(frame, message["age"])
-        elif kind == "event" and (result := session.apply(message)):
-            yield result
+        elif kind == "event":
+            if result := session.apply(message):
+                yield result
+            if first.message["format"] == 1 and message["kind"] == "retrain":  # it forgave a delay
+                session.apply(message | {"kind": "resync"})
         elif kind == "reference" and "piece" in message:
             pieces.append(message["piece"])
         elif kind == "reference":
             reference = unpack_changes(session.reference, pieces)
             pieces.clear()
+            if first.message["format"] == 1:  # that run believed the breath's shape unasked
+                reference = reference.breathing_freely(*reference.views)
             session.swap(reference)
             yield reference
         elif kind == "loss":

@@ -65,6 +65,7 @@ def command(
         raise InputError("--belt-column and --belt-start need --belt")
     signal = Belt.read(belt, belt_column) if belt else None
     settings = latency, window, reference, *learned_with, scans.views, scans.fps, scans.timestamps
+    polarity = scans.breathing, learning.confirm, learning.flip
     # These bring numba, which --help and a wrong option need not wait for.
     from streamgate.analysis.findings import Findings
     from streamgate.analysis.results_csv import write_csv
@@ -81,7 +82,7 @@ def command(
     with progress() as track, compile_notice():
         run = None
         if len(scans.paths) == 1 and is_recording(scans.paths[0]):
-            if not _any_given(*settings):
+            if not _any_given(*settings, *polarity):
                 with step(track, "Opening the run"):
                     run = Run.of_recording(scans.paths[0])
             if run is None:
@@ -92,6 +93,7 @@ def command(
         if run is None:
             if reference:
                 clips = known_to(learned := Reference.load(reference), clips)
+                learned = learning.settle(learned, clips)
             else:
                 learned, clips = learning.learn(clips, training, track)
             run = Run.of_scan(learned, clips, latency or 0.0, rule)

@@ -31,6 +31,9 @@ def command(
     hold                        keep the gate closed
     resume                      end a hold
     retrain VIEW...             learn these views, or all, from a new window
+    confirm VIEW                take its guess of which end is inhale as right
+    flip VIEW                   take the opposite as right
+    resync VIEW...              accept the present delay of these views, or all
     save FILE.npz               save the reference
     window KEY=VALUE...         such as: window low=-0.2 high=0.4
                                 or: window rule=duty-cycle share=0.3
@@ -53,6 +56,12 @@ def _obey(service: Control, words: list[str]) -> str:
         case ["retrain", *views]:
             service.retrain(*views)
             return "Training again; the old reference gates until the new one is ready"
+        case ["confirm" | "flip" as command, view]:
+            getattr(service, command)(view)
+            return f"The polarity of {view} is settled"
+        case ["resync", *views]:
+            service.resync(*views)
+            return "The present delay is taken as the least; allow for it in the latency"
         case ["save", path]:
             service.save(path)
             return f"Saved {path}"

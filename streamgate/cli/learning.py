@@ -40,11 +40,35 @@ class Learning:
         ),
     ] = None
 
+    confirm: Annotated[
+        list[str] | None,
+        typer.Option(metavar="VIEW", help="Take the guess of which end is inhale as right."),
+    ] = None
+    flip: Annotated[
+        list[str] | None, typer.Option(metavar="VIEW", help="Take the opposite as right.")
+    ] = None
+
+    def settle(self, reference: "Reference", clips: dict[str, Clip]) -> "Reference":
+        """Apply what the options say of polarity, and name the views that are still in doubt."""
+        from streamgate.gating.checks.polarity import advice
+
+        free = [name for name, clip in clips.items() if clip.breathing == "free"]
+        reference = reference.breathing_freely(*free)
+        # A flip also turns the views that overlap, so each is judged by how it stood before.
+        guessed = reference.views
+        for patterns, sign in (self.confirm, 1), (self.flip, -1):
+            for name in choose(guessed, patterns) if patterns else ():
+                right = sign * guessed[name].direction @ reference.views[name].direction > 0
+                reference = reference.confirm(name) if right else reference.flip(name)
+        for name, view in reference.views.items():
+            if not view.decided:
+                log.warning("view %r: %s", name, advice(name, view, "--confirm", "--flip"))
+        return reference
+
     def learn(
         self, clips: dict[str, Clip], seconds: float | None, track: Track
     ) -> tuple["Reference", dict[str, Clip]]:
         """The reference, and the clips with their training frames already decoded."""
-        from streamgate.gating.checks.polarity import check_polarity
         from streamgate.reference.fitting import fit  # brings numba, which --help need not wait for
 
         regions = _regions(self.roi or [], clips)
@@ -54,9 +78,12 @@ class Learning:
         for error in reference.rejected.values():
             log.warning("left out %s", error)
         for name, view in reference.views.items():
-            if fault := check_polarity(view):
-                log.warning("view %r: %s", name, fault.detail)
-        return reference, clips
+            if view.steady != (0, len(view.clip)):
+                log.warning(
+                    "view %r: the probe or the patient moved, so only frames %d to %d were used",
+                    *(name, view.steady[0], view.steady[1] - 1),
+                )
+        return self.settle(reference, clips), clips
 
 
 def _regions(texts: list[str], clips: dict[str, Clip]) -> Mapping[str, Any]:

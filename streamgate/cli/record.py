@@ -46,7 +46,9 @@ def command(
         key, insecure = config.security.key, config.security.insecure
         sockets = stack.enter_context(Sockets(key, insecure=insecure))
         tap = stack.enter_context(Tap(results, server and key, server)) if results else None
-        sources = stack.enter_context(Sources(config.sources, config.views, sockets))
+        sources = stack.enter_context(
+            Sources(config.sources, config.views, sockets, config.breathing)
+        )
         outlet = Outlet(Recorder(file, config, gated=False))
         stack.callback(outlet.close)
 

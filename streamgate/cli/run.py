@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from streamgate.cli.commentary import commentary, status_lines
+from streamgate.cli.polarity import BreathingOption
 from streamgate.cli.service_options import Frames, configure, on_interrupt
 from streamgate.data import InputError
 from streamgate.live.outputs.recorder import check_recordable
@@ -39,6 +40,7 @@ def command(
             metavar="SECONDS", help="From acquisition to the gate's effect.", show_default="0"
         ),
     ] = None,
+    breathing: BreathingOption = None,
     record: Annotated[
         Path | None, typer.Option(metavar="FILE.mcap", help="Record the whole run.")
     ] = None,
@@ -63,6 +65,7 @@ def command(
         training=training,
         reference=reference and str(reference),
         latency=latency,
+        breathing=breathing,
         record=record and str(record),
         control=control,
         igtl_output=igtl_output,

@@ -1,17 +1,20 @@
 """The arguments of the commands that read scans."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
+from streamgate.cli.polarity import BreathingOption
 from streamgate.cli.progress import step
 from streamgate.data import Clip, InputError
 from streamgate.files.read import read_scans, scan_name
 from streamgate.files.training import Track
 
+T = TypeVar("T")
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing output.")]
 
 
@@ -36,6 +39,7 @@ class Scans:
             help="Where tissue moves on inhalation: 1,0 is down. Replaces the file's own.",
         ),
     ] = None
+    breathing: BreathingOption = None
     fps: Annotated[float | None, typer.Option(help="Frames per second, if it has no times.")] = None
     timestamps: Annotated[
         list[Path] | None,
@@ -59,7 +63,12 @@ class Scans:
         inhale = None if self.inhale is None else numbers("--inhale", self.inhale, "1,0")
         with step(track, "Opening"):
             return read_scans(
-                self.paths, inhale=inhale, fps=self.fps, timestamps=self.timestamps, tick=self.tick
+                self.paths,
+                inhale=inhale,
+                breathing=self.breathing,
+                fps=self.fps,
+                timestamps=self.timestamps,
+                tick=self.tick,
             )
 
     def read(self, track: Track) -> dict[str, Clip]:
@@ -67,7 +76,7 @@ class Scans:
         return choose(self.read_all(track), self.views)
 
 
-def choose(clips: dict[str, Clip], patterns: list[str] | None) -> dict[str, Clip]:
+def choose(clips: Mapping[str, T], patterns: list[str] | None) -> dict[str, T]:
     def matching(pattern: str) -> list[str]:
         if found := [view for view in clips if view == pattern or fnmatchcase(view, pattern)]:
             return found

@@ -3,12 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from streamgate.data import limits
 from streamgate.data.errors import InputError
+
+# Whether the shape of the breath may be believed: a ventilator or a phantom may rest at inhale.
+Breathing = Literal["free", "controlled"]
 
 
 def check_view_name(name: object) -> str:
@@ -63,6 +66,18 @@ def check_geometry(axes: int, spacing: Any, inhale: Any, affine: Any) -> tuple[A
     return spacing, inhale, None if affine is None else _numbers("affine", affine, (4, 4))
 
 
+class _Part:
+    """A range of lazy frames."""
+
+    def __init__(self, frames: Any, start: int, stop: int) -> None:
+        self._frames, self._indices = frames, range(frames.shape[0])[start:stop]
+        self.shape, self.dtype = (len(self._indices), *frames.shape[1:]), frames.dtype
+
+    def __getitem__(self, key: Any) -> np.ndarray:
+        at = self._indices[key]
+        return self._frames[slice(at.start, at.stop, at.step) if isinstance(at, range) else at]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Clip:
     """The frames of one view, with their times and geometry.
@@ -81,6 +96,7 @@ class Clip:
     clock: str | None = None  # times are compared only between views that name the same one
     affine: np.ndarray | None = None
     seq: np.ndarray | None = None  # (T,) the sender's frame numbers, where they are not 0, 1, ...
+    breathing: Breathing | None = None
 
     def __post_init__(self) -> None:
         frames = self.frames
@@ -92,6 +108,8 @@ class Clip:
         check_layout(shape, np.dtype(frames.dtype))
         if not isinstance(self.clock, str | None):
             raise InputError(f"clock is a name, not {self.clock!r:.60}")
+        if self.breathing not in (None, *get_args(Breathing)):
+            raise InputError(f"breathing is 'free' or 'controlled', not {self.breathing!r:.60}")
         times = _numbers("times", self.times, (count,))
         if self.seq is not None:
             _numbers("seq", self.seq, (count,))
@@ -105,6 +123,15 @@ class Clip:
     def __getitem__(self, part: slice) -> "Clip":
         seq = None if self.seq is None else self.seq[part]
         return replace(self, frames=self.frames[part], times=self.times[part], seq=seq)
+
+    def part(self, start: int, stop: int) -> "Clip":
+        """As `clip[start:stop]`, but lazy frames stay lazy."""
+        frames = self.frames
+        frames = (
+            frames[start:stop] if isinstance(frames, np.ndarray) else _Part(frames, start, stop)
+        )
+        seq = None if self.seq is None else self.seq[start:stop]
+        return replace(self, frames=frames, times=self.times[start:stop], seq=seq)
 
     def __repr__(self) -> str:
         seconds = np.ptp(self.times) if len(self) else 0

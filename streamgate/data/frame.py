@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from streamgate.data.clip import Breathing
+
 
 @dataclass(slots=True, eq=False)
 class Frame:
@@ -18,3 +20,4 @@ class Frame:
     clock: str | None = None
     affine: np.ndarray | None = None
     arrival: float | None = None  # seconds on the receiver's monotonic clock
+    breathing: Breathing | None = None

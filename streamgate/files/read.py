@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from streamgate.data import Clip, InputError, limits
+from streamgate.data import Breathing, Clip, InputError, limits
 from streamgate.files.damage import blaming
 from streamgate.files.detect import find_series, is_recording
 from streamgate.files.series import NoTimes, Series, log, note_skipped
@@ -67,6 +67,7 @@ def read_scans(
     paths: Sequence[Location],
     *,
     inhale: Sequence[float] | None = None,
+    breathing: Breathing | None = None,
     fps: float | None = None,
     timestamps: Sequence[Location] | None = None,
     tick: float | None = None,
@@ -83,6 +84,7 @@ def read_scans(
             names = (view if n == 1 else f"{view}-{n}" for n in range(1, len(clips) + 2))
             with blaming(path):
                 clip = clip if inhale is None else replace(clip, inhale=tuple(inhale))
+                clip = replace(clip, breathing=breathing or clip.breathing)
             clips[next(name for name in names if name not in clips)] = clip
         _check_view_count(len(clips))
     return clips

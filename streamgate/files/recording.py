@@ -13,7 +13,7 @@ from streamgate.files.damage import blaming
 from streamgate.files.series import log
 from streamgate.protocols import wire
 
-PROFILE, VERSION = "streamgate", 1
+PROFILE, VERSION = "streamgate", 2
 
 
 class Entry(NamedTuple):
@@ -43,10 +43,12 @@ def entries(path: str | PathLike[str]) -> Iterator[Entry]:
                     kinds[record.id] = record.topic
                 elif isinstance(record, records.Message):
                     entry = Entry(kinds[record.channel_id], wire.unpack(record.data), file.tell())
-                    if entry.kind == "config" and entry.message["format"] != VERSION:
+                    if entry.kind == "config" and entry.message["format"] not in range(
+                        1, VERSION + 1
+                    ):
                         raise _Unreadable(
                             f"it has format version {entry.message['format']}, and this "
-                            f"streamgate reads version {VERSION}: upgrade streamgate"
+                            f"streamgate reads up to version {VERSION}: upgrade streamgate"
                         )
                     yield entry
                 elif isinstance(record, records.DataEnd):

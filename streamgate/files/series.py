@@ -32,7 +32,7 @@ class Series:
     times: np.ndarray | None = None  # seconds; NaN for a frame that has none
     untimed: str = "it holds no frame times"  # why `times` is None
     label: str = ""  # tells the file's views apart
-    geometry: dict[str, Any] = field(default_factory=dict)  # spacing, inhale and affine
+    geometry: dict[str, Any] = field(default_factory=dict)  # spacing, inhale, affine, breathing
     clock: str | None = None
     valid: np.ndarray | None = None  # False for a frame that the file marks as invalid
     names: Sequence[str] = ()  # each frame's file, where it has its own
@@ -40,7 +40,12 @@ class Series:
 
     @classmethod
     def of_clip(cls, view: str, clip: Clip) -> "Series":
-        geometry = {"spacing": clip.spacing, "inhale": clip.inhale, "affine": clip.affine}
+        geometry: dict[str, Any] = {
+            "spacing": clip.spacing,
+            "inhale": clip.inhale,
+            "affine": clip.affine,
+        }
+        geometry["breathing"] = clip.breathing
         return cls(
             clip.frames, clip.times, label=view, geometry=geometry, clock=clip.clock, seq=clip.seq
         )

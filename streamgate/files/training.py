@@ -37,17 +37,12 @@ def split(
     room = shutil.disk_usage(tempfile.gettempdir()).free // 2
     for view, clip in clips.items():
         count = training_length(clip, seconds)
-        if not isinstance(frames := clip.frames, LazyFrames):
-            training[view] = clip[:count]
-            continue
-        size = count * math.prod(frames.shape[1:]) * frames.dtype.itemsize
-        if not frames.plain and size < room:
+        size = count * math.prod(clip.frames.shape[1:]) * clip.frames.dtype.itemsize
+        if isinstance(frames := clip.frames, LazyFrames) and not frames.plain and size < room:
             room, frames = room - size, frames.keeping(count)
             whole[view] = replace(clip, frames=frames)
             kept += [(frames, index) for index in range(count)]
-        seq = None if clip.seq is None else clip.seq[:count]
-        start = frames.subset(slice(count))
-        training[view] = replace(clip, frames=start, times=clip.times[:count], seq=seq)
+        training[view] = whole[view].part(0, count)
     for frames, index in track(kept, "Reading", len(kept)) if kept else ():
         frames[index]
     return training, whole

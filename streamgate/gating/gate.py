@@ -13,7 +13,7 @@ from streamgate.gating.rule_state import rule_state
 from streamgate.gating.rules import AmplitudeWindow, Rule
 from streamgate.gating.shared_forecast import SharedForecast
 from streamgate.gating.tracker import Breath
-from streamgate.gating.view_state import Placement, ViewState
+from streamgate.gating.view_state import Placement, ViewState, is_turned
 from streamgate.gating.vote import Vote
 from streamgate.reference import locator, matches
 from streamgate.reference.model import Reference
@@ -61,6 +61,7 @@ class Gate:
         self.held = False
         self._rule, self._vote, self._shared = rule, Vote(), SharedForecast()
         self._views: dict[str, ViewState] = {}
+        self._reference = reference
         self.swap(reference)
 
     def process(
@@ -80,8 +81,9 @@ class Gate:
         breath = self._follow(state, timing, placement)
         fault = self._first_fault(state, timing, placement, breath)
         inside = fault is None and self._rule_state.allows(breath, timing.now)
-        valid_for = VALID_INTERVALS * breath.interval
-        is_open = self._vote.cast(view, fault, inside and not self.held, timing.now, valid_for)
+        valid_for = self._rule_state.lasts(breath) if inside else VALID_INTERVALS * breath.interval
+        inside = inside and valid_for > 0 and not self.held
+        is_open = self._vote.cast(view, fault, inside, timing.now, valid_for)
 
         status, detail = fault or (_HELD if self.held else _OK)
         return Result(
@@ -110,7 +112,7 @@ class Gate:
         if state.polarity_fault is None:
             breath = self._shared.follow(state, sample, timing, self._rule_state) or breath
         if breath.jolt:
-            state.appearance.tighten()
+            state.appearance.doubt()
         return breath
 
     def _first_fault(
@@ -166,13 +168,24 @@ class Gate:
     def swap(self, reference: Reference) -> None:
         """Gate against another reference from the next frame on. Views keep their tracking."""
         old, self._views = self._views, {}
+        kept = old.keys() & reference.views.keys()
         for name, view in reference.views.items():
             self._views[name] = old.get(name) or ViewState(reference, name)
             self._views[name].swap(reference)
             self._vote.heard.setdefault(name, float(view.clip.times[-1]))
         self._shared.swap(reference)
+        if any(is_turned(self._reference.views[n], reference.views[n]) for n in kept):
+            self._vote.close()
         self._reference, self._id = reference, reference.id
         self._apply(self._rule)
+
+    def confirm(self, view: str) -> None:
+        """Take the view's guess of which end is inhale as right. See `Reference.confirm`."""
+        self.swap(self._reference.confirm(view))
+
+    def flip(self, view: str) -> None:
+        """Exchange the view's inhale and exhale, and take that as right."""
+        self.swap(self._reference.flip(view))
 
     @property
     def rule(self) -> Rule:
@@ -191,4 +204,4 @@ class Gate:
     def _apply(self, rule: Rule) -> None:
         self._rule_state, self._rule = rule_state(rule, self._reference), rule
         for state in self._views.values():
-            state.appearance.gates_inhaled = self._rule_state.gates_inhaled
+            state.appearance.set_rule(self._rule_state.gates_inhaled)

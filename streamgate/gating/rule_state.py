@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from streamgate.data import Fault, InputError, Status
+from streamgate.data.expiry import VALID_INTERVALS
 from streamgate.gating.rules import AmplitudeWindow, BreathHold, DutyCycle, PhaseWindow, Rule
 from streamgate.gating.tracker import Breath
 from streamgate.reference.model import Reference
-from streamgate.reference.view import UNKNOWN
+from streamgate.respiration.escape import DEEP, LOWEST, seconds_to
 from streamgate.respiration.holds import Stillness, find_hold
 
 PAUSE = 0.25  # least seconds from leaving the window to opening again, so equipment cannot chatter
@@ -19,6 +20,9 @@ DUTY_GAIN = 0.02  # amplitude per second by which the edge moves while the duty 
 DUTY_REACH = 0.25  # farthest that it moves from where training put it, in typical breaths
 DUTY_GAP = 1.0  # seconds without a frame, which do not count towards the duty cycle
 HOLD_OVER_REST = 1.5  # times the longest rest of free breathing, after which stillness is a hold
+# Frame intervals, in seconds. Up to the first, a breath goes too little a way to matter before the
+# decision expires anyway. Beyond the second, frames do not show how fast it goes.
+QUICK_FRAMES, SHOWS_SPEED = 0.21, 0.4
 OUTSIDE = -1.0  # a margin
 
 
@@ -42,7 +46,15 @@ class RuleState:
             self._inside, self._left = False, now
         return self._inside and (breath.steady or breath.horizon < NO_FORECAST)
 
+    def lasts(self, breath: Breath) -> float:
+        """Seconds for which an open gate holds: until the breath could have left the window."""
+        usual = VALID_INTERVALS * breath.interval
+        return usual if breath.interval <= QUICK_FRAMES else min(usual, self._escape(breath))
+
     def _margin(self, breath: Breath, now: float) -> float:
+        raise NotImplementedError
+
+    def _escape(self, breath: Breath) -> float:
         raise NotImplementedError
 
 
@@ -60,6 +72,18 @@ class _Amplitude(RuleState):
         low, high = self.window
         above, below = breath.predicted - low, high - breath.predicted
         return above if above < below else below
+
+    def _escape(self, breath: Breath) -> float:
+        (low, high), at, period = self.window, breath.predicted, 60 / breath.rate
+        speed = self._speed(breath)
+        upwards = seconds_to(high - at, speed, at - LOWEST, period)
+        if low <= LOWEST:
+            return upwards
+        return min(upwards, seconds_to(at - low, speed and -speed, DEEP - at, period))
+
+    def _speed(self, breath: Breath) -> float | None:
+        known = breath.interval <= SHOWS_SPEED and breath.steady
+        return breath.speed if known else None
 
 
 class _Duty(_Amplitude):
@@ -86,8 +110,16 @@ class _Phase(RuleState):
     def _margin(self, breath: Breath, now: float) -> float:
         if not breath.in_step or breath.predicted < EXHALE.low:
             return OUTSIDE
-        past_start = (breath.phase + breath.horizon * breath.rate / 60 - self._start) % 1
+        past_start = self._past_start(breath)
         return min(past_start, self._width - past_start)
+
+    def _escape(self, breath: Breath) -> float:
+        if breath.interval > SHOWS_SPEED:  # nor do they show where the breath turns
+            return 0.0
+        return (self._width - self._past_start(breath)) * 60 / breath.rate
+
+    def _past_start(self, breath: Breath) -> float:
+        return (breath.phase + breath.horizon * breath.rate / 60 - self._start) % 1
 
 
 class _Hold(_Amplitude):
@@ -106,9 +138,12 @@ class _Hold(_Amplitude):
             return OUTSIDE
         return super()._margin(breath, now)
 
+    def _speed(self, breath: Breath) -> float:
+        return 0.0  # the gate opens only once the breath is still
+
 
 def rule_state(rule: Rule, reference: Reference) -> RuleState:
-    views = [view for view in reference.views.values() if view.polarity != UNKNOWN]
+    views = [view for view in reference.views.values() if view.decided]
     traces = [view.calibration.trace for view in views or reference.views.values()]
     match rule:
         case AmplitudeWindow():

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from streamgate.gating.checks.time_order import Timing
 from streamgate.gating.rule_state import RuleState
 from streamgate.gating.tracker import Breath, Sample, Tracker
-from streamgate.gating.view_state import ViewState
+from streamgate.gating.view_state import ViewState, is_turned
 from streamgate.reference.model import Reference
 from streamgate.reference.view import View
 
@@ -25,8 +25,11 @@ class SharedForecast:
 
     def swap(self, reference: Reference) -> None:
         for name, view in reference.views.items():
-            if self._tracker and self._views.get(name, view) is not view:
-                self._tracker.rescale(view.amplitude)
+            old = self._views.get(name, view)
+            if self._tracker and old.embedded is not view.embedded:
+                self._tracker.rescale(view.calibration.trace[1])
+            if is_turned(old, view):
+                self._tracker = None
         self._views = reference.views
 
     def follow(

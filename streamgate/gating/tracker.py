@@ -27,6 +27,7 @@ class Breath(Struct, frozen=True, gc=False):
     phase: float
     rate: float
     direction: int
+    speed: float  # typical breaths per second
     horizon: float  # seconds by which `predicted` lies ahead
     interval: float  # seconds between the samples of this trace
     steady: bool  # the forecast has enough of the past to go on
@@ -54,9 +55,18 @@ class Tracker:
 
     def follow(self, sample: Sample, exhale_window: tuple[float, float]) -> Breath:
         time, amplitude, horizon, trusted, shows_motion, image_fault = astuple(sample)
-        predicted, phase, period, direction, jolt, steady, in_step, breaths, self.interval = follow(
-            self._track, time, amplitude, horizon, trusted
-        )
+        (
+            predicted,
+            phase,
+            period,
+            direction,
+            speed,
+            jolt,
+            steady,
+            in_step,
+            breaths,
+            self.interval,
+        ) = follow(self._track, time, amplitude, horizon, trusted)
         if trusted:
             self._drift.update(time, amplitude, image_fault, period, breaths, exhale_window)
         jolt, cough = self.cough.check(time, jolt, trusted, image_fault)
@@ -66,6 +76,7 @@ class Tracker:
             phase,
             60 / period,
             direction,
+            speed,
             horizon,
             self.interval,
             steady,

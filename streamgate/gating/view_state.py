@@ -31,7 +31,15 @@ class Placement(Struct, frozen=True, gc=False):
     fault: Fault | None
 
 
+def is_turned(old: View, new: View) -> bool:
+    """Whether inhale and exhale have been exchanged, so that the tracking no longer holds."""
+    return old.direction.shape != new.direction.shape or old.direction @ new.direction < 0
+
+
 class ViewState:
+    view: View
+    _frozen: FrozenCheck
+
     def __init__(self, reference: Reference, name: str) -> None:
         self._name, view = name, reference.views[name]
         self.time_order = TimeOrderCheck(frame_interval(view.clip.times))
@@ -42,17 +50,20 @@ class ViewState:
     def swap(self, reference: Reference) -> None:
         """Take the view from another reference. Tracking goes on."""
         self.matcher = Matcher(reference.catalogue, self._name)
-        if (view := reference.views[self._name]) is not self.view:
+        view = reference.views[self._name]
+        if view.embedded is not self.view.embedded:
+            if is_turned(self.view, view):
+                self.tracker = Tracker(*view.calibration.trace)
+            self.tracker.rescale(view.calibration.trace[1])
             self._load(view, self._frozen)
-            self.tracker.rescale(view.amplitude)
+        self.view, self.polarity_fault = view, check_polarity(self._name, view)
 
     def _load(self, view: View, frozen: FrozenCheck | None) -> None:
         self.view, self._shape = view, tuple(view.clip.frames.shape[1:])
         self._locator = Locator(view.embedded)
-        self.appearance = AppearanceCheck(view, self._locator)
-        self._frozen = FrozenCheck(view, self._locator, frozen)
+        self.appearance = AppearanceCheck(view, self._locator.image)
+        self._frozen = FrozenCheck(view, self._locator.cells, frozen)
         self._reach = ReachCheck(view)
-        self.polarity_fault = check_polarity(view)
 
     def place(self, pixels: Any, timing: Timing) -> Placement | Fault:
         """Project the frame and check its image. Pixels that cannot be projected are a Fault."""

@@ -7,8 +7,8 @@ import numpy as np
 from streamgate.imaging.smoothing import blur
 from streamgate.manifold.jit import kernel
 
-COMPONENTS = 12
-SMOOTHING = 0.7  # cells
+COMPONENTS = 12  # depth, its curvature, lag, heartbeat and flicker each take a few
+SMOOTHING = 0.4  # cells; enough that an edge does not jump from cell to cell
 
 
 class Basis(NamedTuple):
@@ -47,6 +47,12 @@ def principal_axes(centred: np.ndarray, count: int) -> np.ndarray:
     for _ in range(2):
         span = np.linalg.qr(centred @ (centred.T @ span))[0]
     return np.linalg.svd(span.T @ centred, full_matrices=False)[2][:count]
+
+
+def principal_courses(rows: np.ndarray, count: int) -> np.ndarray:
+    """(T, count): the rows in terms of their principal axes."""
+    centred = (rows - rows.mean(0)).astype(np.float32)
+    return centred @ principal_axes(centred, count).T
 
 
 def normalise_all(cells: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
 """The service's settings, as in a TOML file. See docs/config.md."""
 
-import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -8,8 +7,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, field
 
-from streamgate.data import InputError, check_geometry, check_view_name
+from streamgate.data import Breathing, InputError, check_geometry, check_view_name
 from streamgate.gating.rules import Rule, rule_from_table
+from streamgate.live.network.address import shown_url
 from streamgate.protocols import wire
 
 MAX_TRAINING = 3600.0  # seconds
@@ -37,9 +37,7 @@ class SourceConfig(_Table, frozen=True):
 
     @property
     def shown(self) -> str:
-        """The URL without a camera's password, which comes before an @ or in the query."""
-        url = re.sub(r"(?<=://).*@", "", self.url)
-        return url.partition("?")[0] if url.startswith(("http", "rtsp")) else url
+        return shown_url(self.url)
 
 
 class ViewConfig(_Table, frozen=True):
@@ -47,6 +45,7 @@ class ViewConfig(_Table, frozen=True):
 
     delay: Annotated[float, Meta(ge=0, le=0.5)] = 0.0  # from acquisition to the frame's timestamp
     inhale: tuple[float, ...] | None = None
+    breathing: Breathing | None = None
     spacing: tuple[float, ...] | None = None
     roi: tuple[tuple[Pixel, Pixel], ...] | None = None  # (start, stop) along each axis
 
@@ -79,6 +78,7 @@ class Config(_Table, frozen=True):
     igtl_peers: tuple[str, ...] = ()  # the addresses that igtl_output accepts beyond loopback
     training: Annotated[float, Meta(gt=0, le=MAX_TRAINING)] = 30.0  # seconds of frame time
     method: Literal["anchored", "self-aligning"] = "anchored"
+    breathing: Breathing | None = None  # of the views that have none of their own
     latency: Annotated[float, Meta(ge=0, le=1)] = 0.0
     max_age: Annotated[float, Meta(gt=0, le=2)] | None = None
     gate: dict[str, Any] = field(default_factory=dict)  # `rule`, and that rule's settings
@@ -100,6 +100,9 @@ class Config(_Table, frozen=True):
     @property
     def rule(self) -> Rule:
         return rule_from_table(self.gate)
+
+    def breathes_freely(self, view: str) -> bool:
+        return (self.views.get(view, self).breathing or self.breathing) == "free"
 
     @property
     def control_url(self) -> str:

@@ -52,8 +52,10 @@ class ControlServer:
         match request:
             case {"command": "hold" | "resume" as kind}:
                 return self._carry_out({"kind": kind})
-            case {"command": "retrain"}:
-                return self._carry_out({"kind": "retrain", "views": request.get("views", ())})
+            case {"command": "retrain" | "resync" as kind}:
+                return self._carry_out({"kind": kind, "views": request.get("views", ())})
+            case {"command": "confirm" | "flip" as kind, "view": str(view)}:
+                return self._carry_out({"kind": kind, "view": view})
             case {"command": "rule", "rule": rule}:
                 return self._carry_out({"kind": "rule", "rule": rule})
             case {"command": "status"}:

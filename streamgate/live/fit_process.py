@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import IO, Any
 
 import msgpack
@@ -67,7 +68,9 @@ def main() -> None:
         if request["do"] == "warm up":
             _warm_up()
         elif request["do"] == "load":
-            reference = unpack_changes(None, parts)
+            reference = unpack_changes(reference, parts)
+            # A view from a fit that the service has dropped must go here too.
+            reference = replace(reference, views={v: reference.views[v] for v in request["views"]})
         else:
             parts.reverse()
             clips = {view: _clip(parts, **clip) for view, clip in request["clips"].items()}

@@ -25,6 +25,7 @@ class Fitter:
         self._method, self._roi = method, roi
         self._thread = ThreadPoolExecutor(1)
         self._child: subprocess.Popen[bytes] | None = None
+        self._held: Reference | None = None  # by the child
         self._closed = False
 
     def warm_up(self) -> None:
@@ -53,7 +54,7 @@ class Fitter:
         reply, pieces = next(self._replies)
         if "failure" not in reply:
             held = {view: [frame.pixels for frame in frames] for view, frames in windows.items()}
-            new = unpack_changes(old, pieces, held)
+            self._held = new = unpack_changes(old, pieces, held)
             return new, {view: Fault(e.status, e.detail) for view, e in new.rejected.items()}
         if len(windows) == 1:
             return None, dict.fromkeys(windows, Fault(*reply["failure"]))
@@ -81,9 +82,14 @@ class Fitter:
             if hasattr(os, "setpriority"):
                 niceness = os.getpriority(os.PRIO_PROCESS, 0) + NICENESS
                 os.setpriority(os.PRIO_PROCESS, self._child.pid, niceness)
-            self._replies = messages(self._child.stdout)
-            if reference and self._child.stdin:
-                send(self._child.stdin, {"do": "load"}, pack_changes(None, reference))
+            self._replies, self._held = messages(self._child.stdout), None
+        if reference and reference is not self._held and self._child.stdin:
+            send(
+                self._child.stdin,
+                {"do": "load", "views": list(reference.views)},
+                pack_changes(self._held, reference),
+            )
+            self._held = reference
         return self._child.stdin
 
     def _stop_child(self) -> None:
@@ -112,4 +118,5 @@ def _describe(frames: list[Frame]) -> dict[str, Any]:
         "spacing": first.spacing,
         "inhale": first.inhale,
         "affine": first.affine,
+        "breathing": frames[-1].breathing,
     }

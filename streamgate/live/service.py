@@ -40,6 +40,7 @@ class Service(Closing):
         self._report = StatusReport(session)
         self._delays = {name: view.delay for name, view in config.views.items()}
         self._fit: Future[Outcome] | None = None
+        self._fitted_onto: Reference | None = None
         self._stopping, self._changed, self._status_due = False, False, 0.0
         self.outlets: list[Outlet] = []
         self.status: dict[str, Any] = {}
@@ -67,8 +68,11 @@ class Service(Closing):
         stack.callback(self._fitter.close)
         prepare()  # before any source connects, so no frame waits for the compiler
         if config.reference:
-            self._swap(Reference.load(config.reference))
-        self._sources = stack.enter_context(Sources(config.sources, config.views, sockets))
+            reference = Reference.load(config.reference)
+            self._swap(reference.breathing_freely(*filter(config.breathes_freely, reference.views)))
+        self._sources = stack.enter_context(
+            Sources(config.sources, config.views, sockets, config.breathing)
+        )
         self._publish_status(monotonic())
         self._control = ControlServer(control, self, self._sources.wake)
         stack.callback(self._control.close)
@@ -150,6 +154,8 @@ class Service(Closing):
         self._changed |= self._report.count(frame, result, monotonic())
         for outlet in self.outlets:
             outlet.frame(frame, result)
+        if frame.breathing == "free" and self.reference:  # which a saved reference may not know
+            self._swap(self.reference.breathing_freely(view))
 
     def _refuse(self, problem: Problem) -> None:
         if result := self._apply(problem.event):
@@ -164,6 +170,10 @@ class Service(Closing):
 
     def _obey(self, event: dict[str, Any], done: Future[None]) -> None:
         try:
+            if event["kind"] in ("confirm", "flip"):
+                if self.reference is None:
+                    raise InputError("there is no reference yet: the service is still training")
+                self._swap(getattr(self.reference, event["kind"])(event["view"]))
             self._apply(event)
         except InputError as error:
             return done.set_exception(error)
@@ -171,20 +181,26 @@ class Service(Closing):
         done.set_result(None)
 
     def _start_fit(self, now: float) -> None:
-        training = self._session.training
-        if views := training.due(now):
+        if views := self._session.training.due(now):
             self._apply({"kind": "fit", "views": views})
-            windows = {view: w.frames[: w.tried] for view, w in training.fitting.items()}
-            self._fit = self._fitter.fit(self.reference, windows)
-            self._fit.add_done_callback(lambda _: self._sources.wake())
+            self._submit_fit()
+
+    def _submit_fit(self) -> None:
+        windows = {view: w.frames[: w.tried] for view, w in self._session.training.fitting.items()}
+        self._fit, self._fitted_onto = self._fitter.fit(self.reference, windows), self.reference
+        self._fit.add_done_callback(lambda _: self._sources.wake())
 
     def _finish_fit(self, reference: Reference | None, failures: dict[str, Any]) -> None:
+        if self._fitted_onto is not self.reference:  # polarity was settled meanwhile
+            return self._submit_fit()
         self._fit, self._changed = None, True
         if reference:
             self._swap(reference)
         self._apply({"kind": "fitted", "failures": failures})
 
     def _swap(self, reference: Reference) -> None:
+        if reference is self.reference:
+            return
         self._session.swap(reference)
         self.reference = reference
         for outlet in self.outlets:

@@ -13,6 +13,7 @@ import msgspec
 import numpy as np
 
 from streamgate.data import (
+    Breathing,
     Frame,
     InputError,
     Match,
@@ -59,7 +60,7 @@ def unpack(data: Any) -> dict[str, Any]:
 def frame_header(frame: Frame) -> dict[str, Any]:
     header = {"v": VERSION, "view": frame.view, "seq": frame.seq, "time": frame.time}
     header |= {"shape": frame.pixels.shape, "dtype": frame.pixels.dtype.str}
-    for key in ("spacing", "inhale", "clock", "affine"):
+    for key in ("spacing", "inhale", "clock", "affine", "breathing"):
         if (value := getattr(frame, key)) is not None:
             header[key] = value
     return header
@@ -86,6 +87,7 @@ class Header(msgspec.Struct, gc=False):
     inhale: tuple[float, ...] | None = None
     clock: str | None = None
     affine: tuple[tuple[float, ...], ...] | None = None
+    breathing: Breathing | None = None
 
 
 # Not strict, as MATLAB and JavaScript send whole numbers as floats.
@@ -117,7 +119,8 @@ def frame_from(header: Header, pixels: Any) -> Frame:
     if len(pixels) != size:
         raise InputError(f"{shape} pixels of {dtype.str} take {size} bytes, not {len(pixels)}")
     array = np.ndarray(shape, dtype, pixels)
-    return Frame(view, header.seq, header.time, array, spacing, inhale, header.clock, affine)
+    geometry = spacing, inhale, header.clock, affine
+    return Frame(view, header.seq, header.time, array, *geometry, None, header.breathing)
 
 
 @lru_cache(maxsize=512)  # a view repeats these with every frame

@@ -97,6 +97,8 @@ def _contents(archive: Mapping[str, np.ndarray], frames: Mapping[str, Any]) -> C
         arrays = {k.removeprefix(prefix): archive[k] for k in archive if k.startswith(prefix)}
         if name in frames:
             arrays["clip.frames"] = frames[name]
+        if header["version"] == 1:
+            values = stored_view.upgraded(values, arrays, [v["polarity"] for v in header["views"]])
         views[name] = stored_view.restore(values, arrays, header["version"])
     rejected = {v: FitError(v, Status(status), why) for v, status, why in header["rejected"]}
     return views, header["method"], rejected

@@ -1,63 +1,114 @@
 """What the gate's checks need to know about a view, worked out once when it is fitted."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 
 import numpy as np
 
-from streamgate.imaging import appearance
+from streamgate.data import Clip
+from streamgate.imaging import appearance, cells, liveness
 from streamgate.imaging.cells import Grid
+from streamgate.imaging.features import normalise_all
 from streamgate.manifold import lle
 from streamgate.reference.locator import Locator
 from streamgate.reference.view import Calibration, Embedded
+from streamgate.respiration.turns import turning_points
 
 MOST_FRAMES = 1500  # from which the appearance is learned
+SPAN, LEAST_SPAN = (2, 90), 0.5  # percentiles of the amplitude for the outer knots; breaths
 LEAST_MISMATCH = 0.3  # for images with next to no noise
-MOMENT = 0.3  # seconds over which even a still patient's image changes
+BOUND = 97  # percentile of the mismatch, short of a cough's few frames
+REST = 0.7  # seconds on each side of an end-exhale, in which the breath hardly moves
+LEAST_SHIFT = 0.003  # of the image's side, about 1 mm: as far as still tissue may always stray
+SHIFTED_FRAMES = 8  # at end-exhale, from which the effect of a shift is taken
 
 
 def calibrate(
-    embedded: Embedded, landmarks: np.ndarray, cells: np.ndarray, times: np.ndarray
+    embedded: Embedded, landmarks: np.ndarray, clip: Clip, binned: np.ndarray | None = None
 ) -> Calibration:
-    """`cells` is (T, cells): each training frame, binned."""
-    amplitude, images = _left_out(embedded, landmarks, cells, times)
-    span = np.percentile(amplitude, [2, 90])
-    span[1] = max(span[1], span[0] + 0.5)  # where deep breaths are rare
+    """`binned` is (T, cells): each frame of the clip, where that has been worked out already."""
+    grid, times = embedded.grid, clip.times
+    if binned is None:
+        binned = _bin_all((clip.frames[i] for i in range(len(clip))), grid)
+    amplitude, images = _left_out(embedded, landmarks, binned, times)
+    span = np.percentile(amplitude, SPAN)
+    span[1] = max(span[1], span[0] + LEAST_SPAN)  # where deep breaths are rare
     places = (amplitude - span[0]) / (span[1] - span[0])
 
+    exhaled = landmarks[np.argsort(abs(amplitude[landmarks]))[:SHIFTED_FRAMES]]
+    shifts, image_shifts = _shift_patterns([clip.frames[i] for i in sorted(exhaled.tolist())], grid)
     some = np.arange(0, len(times), len(times) // MOST_FRAMES + 1)
-    later = np.searchsorted(times, times[some] + MOMENT).clip(some + 1).clip(0, len(times) - 1)
-    changes, alive = abs(cells[later] - cells[some]), np.ptp(cells, axis=0) > 0
-    model, mismatch = appearance.learn(
-        images[some].reshape(-1, *embedded.grid.shape), times[some], places[some], changes, alive
+    alive = np.ptp(binned, axis=0) > 0
+    model, compared = appearance.learn(
+        images[some].reshape(-1, *grid.shape), times[some], places[some], image_shifts, alive
     )
+    rests = _rests(amplitude[landmarks], times[landmarks])
+    live = liveness.learn(binned[landmarks], amplitude[landmarks], rests, shifts)
 
     # The forecast learns from new images only, as it does live.
-    new = [True, *(appearance.change(model, *pair) > appearance.SAME for pair in pairwise(cells))]
+    pictures = liveness.standardise_all(live, binned)
+    new = [True, *(liveness.change(live, *pair) > liveness.SAME for pair in pairwise(pictures))]
     trace = np.array([times[new], amplitude[new]])
-    return Calibration(model, span, _usual(mismatch, places[some]), trace)
-
-
-def _usual(mismatch: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """The mismatch's median, its upper bound, that when exhaled, and its mean in mid-breath."""
-    median, most = np.percentile(mismatch[(places >= 0) & (places <= 1)], [50, 97])
-    exhaled = np.percentile(mismatch[places <= appearance.EXHALED], 95)
-    moving = mismatch[(places > appearance.RESTING) & (places < 1)]
-    return np.maximum(
-        [median, most, exhaled, moving.mean() if len(moving) else median], LEAST_MISMATCH
+    return Calibration(
+        model, span, _usual(compared, places[some], max(clip.frames.shape[-2:])), live, trace
     )
+
+
+def _bin_all(frames: Iterable[np.ndarray], grid: Grid) -> np.ndarray:
+    cells.prepare()
+    rows = []
+    for frame in frames:
+        rows.append(np.empty(np.prod(grid.shape), np.float32))
+        cells.bin_frame(np.asarray(frame), grid, rows[-1])
+    return np.array(rows)
+
+
+def _shift_patterns(frames: list[np.ndarray], grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+    """(2, cells) change of the cells, and of the normalised ones, for a pixel down or across."""
+    mean = np.nan_to_num(np.mean(frames, 0, np.float32))
+    slopes, binned = _bin_all(np.gradient(mean, axis=(-2, -1)), grid), _bin_all([mean], grid)
+    return slopes, normalise_all(binned + slopes / 2) - normalise_all(binned - slopes / 2)
+
+
+def _rests(amplitude: np.ndarray, times: np.ndarray) -> list[np.ndarray]:
+    """For each end-exhale, (n, 2) frames around it that lie a moment apart.
+
+    Each breath counts once, so a picture that froze during training does not pass for a rest.
+    """
+    troughs, peaks = turning_points(amplitude)
+    later = np.searchsorted(times, times + liveness.MOMENT).clip(np.arange(len(times)) + 1)
+    rests = []
+    for turn in troughs or peaks or [len(times) // 2]:
+        near = abs(times + liveness.MOMENT / 2 - times[turn]) < REST
+        near[max(turn - 1, 0) : turn + 1] = True
+        firsts = np.flatnonzero(near & (later < len(times)))
+        rests += [np.c_[firsts, later[firsts]]] if len(firsts) else []
+    return rests or [np.array([[0, 1], [1, 2]])]
+
+
+def _usual(compared: np.ndarray, places: np.ndarray, side: int) -> np.ndarray:
+    """The mismatch's upper bound and its mean in mid-breath, and the shift's upper bound."""
+    mismatch, shift = compared.T
+    within, moving = (places >= 0) & (places <= 1), (places > appearance.RESTING) & (places < 1)
+    bounds = (
+        np.percentile(mismatch[within], BOUND),
+        mismatch[moving if moving.any() else within].mean(),
+    )
+    most_shift = max(np.percentile(shift[within], BOUND), LEAST_SHIFT * side)
+    return np.append(np.maximum(bounds, LEAST_MISMATCH), most_shift)
 
 
 def _left_out(
-    embedded: Embedded, landmarks: np.ndarray, cells: np.ndarray, times: np.ndarray
+    embedded: Embedded, landmarks: np.ndarray, binned: np.ndarray, times: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each frame's amplitude from landmarks far from it in time, and its normalised image.
 
     The fitted amplitudes are smoother than live ones, so limits set on them would be too tight.
     """
-    amplitude, images = np.empty(len(cells)), np.empty_like(cells)
-    as_pixels = cells.reshape(-1, *embedded.grid.shape)
+    amplitude, images = np.empty(len(binned)), np.empty_like(binned)
+    as_pixels = binned.reshape(-1, *embedded.grid.shape)
     one_each = Grid(*(np.arange(count + 1) for count in embedded.grid.shape))
-    for fold in np.array_split(np.arange(len(cells)), appearance.FOLDS):
+    for fold in np.array_split(np.arange(len(binned)), appearance.FOLDS):
         kept = (landmarks < fold[0]) | (landmarks > fold[-1])
         kept |= 2 * kept.sum() < len(kept)  # the picture froze, so the others are too few
         points = np.ascontiguousarray(embedded.points[:, kept])

@@ -11,8 +11,9 @@ from streamgate.data import Clip
 from streamgate.manifold import descriptors, joint
 from streamgate.reference import simultaneity
 from streamgate.reference.overlaps import Overlap, on_one_clock
+from streamgate.reference.polarity import Verdict
 from streamgate.reference.scale import Coincidence, common_scale
-from streamgate.reference.view import UNKNOWN, View
+from streamgate.reference.view import Doubt, View
 from streamgate.reference.view_model import ViewModel
 from streamgate.respiration.breaths import summarise
 from streamgate.respiration.extrapolation import continuation
@@ -30,14 +31,18 @@ OVERLAP_ERROR, DISAGREEMENT_ERROR = 0.003, 0.1
 
 class Problem(NamedTuple):
     models: Sequence[ViewModel]
-    depths: Sequence[np.ndarray]  # of the new views, the right way up
-    polarities: Sequence[str]  # of the new views
+    verdicts: Sequence[Verdict]  # of the models
     fixed: Sequence[View]
     overlaps: Sequence[Overlap]
 
     @property
     def clips(self) -> list[Clip]:
         return [model.clip for model in self.models] + [view.clip for view in self.fixed]
+
+    @property
+    def depths(self) -> list[np.ndarray]:
+        """Of the models, the right way up."""
+        return [v.sign * m.depth.values for m, v in zip(self.models, self.verdicts, strict=True)]
 
     def root(self, couplings: joint.Couplings) -> sparse.csr_array:
         settled = [sparse.eye_array(len(view.clip), format="csr") for view in self.fixed]
@@ -56,9 +61,12 @@ def coincidences(problem: Problem, levels: Sequence[np.ndarray]) -> Iterator[Coi
             x, y = (level.mean() + side * level.std() for level in (ours, theirs))
             yield Coincidence(a, x, b, y, error)
     # The breath runs on unbroken where one view stops and the next starts.
-    clips, polarities = problem.clips, [*problem.polarities, *(v.polarity for v in problem.fixed)]
+    clips, doubts = (
+        problem.clips,
+        [v.doubt for v in problem.verdicts] + [v.doubt for v in problem.fixed],
+    )
     for a, b in on_one_clock(clips, simultaneity.handovers):
-        if UNKNOWN not in (polarities[a], polarities[b]):
+        if {doubts[a], doubts[b]} <= {None, Doubt.NOT_STATED}:  # both are likely the right way up
             half = (clips[b].times[0] - clips[a].times[-1]) / 2
             x, x_variance = continuation(levels[a], clips[a].times, half)
             y, y_variance = continuation(levels[b][::-1], -clips[b].times[::-1], half)
@@ -83,7 +91,9 @@ def _anchors(problem: Problem) -> list[np.ndarray]:
         (unit * b.depth, MM_ERROR if clip.inhale else OBLIQUE_MM_ERROR) if unit else None
         for unit, b, clip in zip(units, breaths, problem.clips, strict=True)
     ]
-    found = list(coincidences(problem, levels))
+    # A handover rests on a few frames, so each takes the level of the frames that look like it.
+    rebuilt = [model.weights @ level for model, level in zip(problem.models, levels, strict=False)]
+    found = list(coincidences(problem, rebuilt + levels[new:]))
     sizes, offsets = common_scale(breaths, motion, found, np.arange(len(traces)) >= new)
     return [size * z + offset for z, size, offset in zip(levels, sizes, offsets, strict=True)]
 
@@ -107,8 +117,8 @@ def anchored(problem: Problem) -> list[np.ndarray]:
 def self_aligning(problem: Problem) -> list[np.ndarray]:
     """The eigenvectors of H, with U from the random-walk descriptors."""
     models, fixed, clips = problem.models, problem.fixed, problem.clips
-    landmarks = [model.landmarks for model in models] + [view.landmarks for view in fixed]
-    points = [model.points[model.landmarks] for model in models] + [
+    landmarks = [model.selection.landmarks for model in models] + [view.landmarks for view in fixed]
+    points = [model.points[model.selection.landmarks] for model in models] + [
         v.embedded.points.T for v in fixed
     ]
     described = [descriptors.describe(view) for view in points]

@@ -6,13 +6,16 @@ import numpy as np
 
 from streamgate.data import Clip, FitError, InputError, Status, check_view_name, limits
 from streamgate.manifold import joint, lle
-from streamgate.reference import embedding, polarity
+from streamgate.reference import embedding
 from streamgate.reference.calibration import calibrate
 from streamgate.reference.landmarks import Region
+from streamgate.reference.locator import Locator
 from streamgate.reference.model import Reference
 from streamgate.reference.overlaps import overlaps
-from streamgate.reference.view import UNKNOWN, Embedded, Projection, View
+from streamgate.reference.polarity import Verdict, decide
+from streamgate.reference.view import Doubt, Embedded, Polarity, Projection, View
 from streamgate.reference.view_model import ViewModel, fit_view
+from streamgate.respiration.filters import correlation
 from streamgate.respiration.lead import leads
 
 METHODS = "anchored", "self-aligning"
@@ -70,26 +73,56 @@ def _fit_view(name: str, clip: Clip, roi: Region | None, method: str) -> ViewMod
     return model
 
 
-def _view(model: ViewModel, carried: np.ndarray, verdict: polarity.Verdict, method: str) -> View:
-    sign, evidence = verdict
-    clip, amplitude, depth = model.clip, carried[:, 0], sign * model.breath.depth
-    points = np.ascontiguousarray(model.points[model.landmarks].T)
+def _left_out(model: ViewModel, embedded: Embedded, frames: range) -> np.ndarray:
+    """The coordinates of frames outside the steady part, as a live frame would get them."""
+    locator, clip = Locator(embedded), model.whole
+    found = [locator.locate(np.asarray(clip.frames[i]), float(clip.times[i])) for i in frames]
+    return np.reshape(found, (-1, 2))
+
+
+def _view(model: ViewModel, carried: np.ndarray, verdict: Verdict, method: str) -> View:
+    clip, selection, amplitude = model.clip, model.selection, carried[:, 0]
+    points = np.ascontiguousarray(model.points[selection.landmarks].T)
     lead_weight = LEAD_WEIGHT if method == "anchored" else 0.0
     projection = Projection(lle.neighbour_count(points), lle.REGULARISER, LEAD_LAG, lead_weight)
-    embedded = Embedded(model.grid, model.basis, points, carried[model.landmarks], projection)
-    fidelity = np.corrcoef(amplitude, depth)[0, 1]
-    return View(
-        clip=clip,
-        embedded=embedded,
-        calibration=calibrate(embedded, model.landmarks, model.cells, clip.times),
-        usable=model.usable,
-        landmarks=model.landmarks,
-        coordinates=carried + np.outer(leads(amplitude, clip.times, LEAD_LAG), [0, lead_weight]),
-        direction=sign * model.breath.direction,
-        millimetres=float(depth.std() / amplitude.std()) if clip.spacing else None,
-        polarity=evidence if fidelity > LEAST_FIDELITY else UNKNOWN,
-        quality=model.quality * max(float(fidelity), 0),
+    embedded = Embedded(
+        selection.grid, model.basis, points, carried[selection.landmarks], projection
     )
+    coordinates = carried + np.outer(leads(amplitude, clip.times, LEAD_LAG), [0, lead_weight])
+    start, stop, count = model.start, model.start + len(clip), len(model.whole)
+    before, after = (_left_out(model, embedded, r) for r in (range(start), range(stop, count)))
+    # The embedding is the second witness to the depth that registration measured.
+    fidelity = verdict.sign * correlation(amplitude, model.depth.values)
+    if fidelity < LEAST_FIDELITY:
+        verdict = Verdict(verdict.sign, Polarity.UNKNOWN, Doubt.NO_EVIDENCE)
+    return View(
+        clip=model.whole,
+        embedded=embedded,
+        calibration=calibrate(embedded, selection.landmarks, clip, selection.cells),
+        usable=np.pad(selection.usable, (start, count - stop)),
+        landmarks=start + selection.landmarks,
+        coordinates=np.vstack([before, coordinates, after]),
+        direction=verdict.sign * model.depth.direction,
+        millimetres=float(model.depth.values.std() / amplitude.std()) if clip.spacing else None,
+        polarity=verdict.polarity,
+        quality=model.quality * max(fidelity, 0),
+        doubt=verdict.doubt,
+        steady=(start, stop),
+    )
+
+
+def _embed(
+    models: list[ViewModel], before: list[View | None], fixed: list[View], method: str
+) -> list[View]:
+    """Settle the models' polarity, and embed them beside the `fixed` views."""
+    clips = [model.clip for model in models] + [view.clip for view in fixed]
+    pairs = overlaps(clips, [m.depth.values for m in models] + [view.amplitude for view in fixed])
+    verdicts = decide(models, before, fixed, pairs)
+    signs = [verdict.sign for verdict in verdicts] + [1.0] * len(fixed)
+    turned = [p._replace(correlation=p.correlation * signs[p.a] * signs[p.b]) for p in pairs]
+    problem = embedding.Problem(models, verdicts, fixed, [p for p in turned if p.correlation > 0])
+    embed = embedding.anchored if method == "anchored" else embedding.self_aligning
+    return [_view(*each, method) for each in zip(models, embed(problem), verdicts, strict=True)]
 
 
 def _learn(
@@ -99,34 +132,14 @@ def _learn(
     before: Mapping[str, View],
 ) -> Reference:
     _check(base, clips, roi)
-    learned, rejected = {}, {}
+    models, rejected = {}, {}
     for name, clip in clips.items():
         try:
-            learned[name] = _fit_view(name, clip, roi.get(name), base.method)
+            models[name] = _fit_view(name, clip, roi.get(name), base.method)
         except FitError as error:
             rejected[name] = error.with_traceback(None)  # which would keep the working arrays alive
-    if not learned:
+    if not models:
         raise next(iter(rejected.values()))
-
-    models = list(learned.values())
-    fixed = [view for name, view in base.views.items() if name not in learned]
-    every_clip = [s.clip for s in models] + [view.clip for view in fixed]
-    pairs = overlaps(every_clip, [s.breath.depth for s in models] + [v.amplitude for v in fixed])
-    verdicts = polarity.decide(models, [before.get(name) for name in learned], fixed, pairs)
-    signs = [sign for sign, _ in verdicts] + [1.0] * len(fixed)
-    turned = [p._replace(correlation=p.correlation * signs[p.a] * signs[p.b]) for p in pairs]
-    problem = embedding.Problem(
-        models,
-        depths=[sign * s.breath.depth for s, (sign, _) in zip(models, verdicts, strict=True)],
-        polarities=[evidence for _, evidence in verdicts],
-        fixed=fixed,
-        overlaps=[pair for pair in turned if pair.correlation > 0],
-    )
-    embed = embedding.anchored if base.method == "anchored" else embedding.self_aligning
-    views = {
-        name: _view(model, carried, verdict, base.method)
-        for (name, model), carried, verdict in zip(
-            learned.items(), embed(problem), verdicts, strict=True
-        )
-    }
-    return Reference({**base.views, **views}, base.method, rejected)
+    fixed = [view.steady_part() for name, view in base.views.items() if name not in models]
+    views = _embed(list(models.values()), list(map(before.get, models)), fixed, base.method)
+    return Reference({**base.views, **dict(zip(models, views, strict=True))}, base.method, rejected)

@@ -9,12 +9,14 @@ from streamgate.data import Clip, FitError, InputError, Status, limits
 from streamgate.imaging import cells, features
 from streamgate.respiration.sampling import frame_interval
 
-CELLS = 32**2  # for features
+CELLS = 32**2  # for features: a cell is about as large as a breath's motion
 MOTION_CELLS = 64**2  # for measuring motion, which happens only in the fit
 VOLUME_FACTOR = 2  # times as many cells for a volume
 LANDMARKS = 600  # at most, so that neither a fit nor a live frame slows down with a longer clip
-LEAST_LANDMARKS = 16
+LEAST_LANDMARKS = 16  # more than there are features
 LEAST_SIDE = 16  # pixels; motion cannot be measured in fewer
+# A frame is an outlier at this many times the distance from the median image that most stay within.
+OUTLIER, MOST_FRAMES = 3.0, 85
 
 Region = Sequence[tuple[int, int]]  # (start, stop) in pixels along each axis
 
@@ -90,7 +92,7 @@ def select_landmarks(name: str, clip: Clip, roi: Region | None) -> Selection:
 
     images = features.normalise_all(binned)
     oddness = np.linalg.norm(images - np.median(images[picked[::4]], 0), axis=1)
-    ordinary = (oddness <= 3 * np.percentile(oddness, 85)) & np.any(binned, axis=1)
+    ordinary = (oddness <= OUTLIER * np.percentile(oddness, MOST_FRAMES)) & np.any(binned, axis=1)
     if not ordinary.all():
         stand_in = np.maximum.accumulate(
             np.where(ordinary, np.arange(len(clip)), ordinary.argmax())

@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from streamgate.data import FitError, Match
 from streamgate.reference import archive
 from streamgate.reference.matches import Catalogue, Matcher
-from streamgate.reference.view import View
+from streamgate.reference.settling import settle
+from streamgate.reference.view import Doubt, Polarity, View
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +35,22 @@ class Reference:
     def matches(self, view: str, index: int) -> dict[str, list[Match]]:
         """The frames of each other view that match training frame `index` of `view`."""
         return Matcher(self.catalogue, view).find(*self.views[view].coordinates[index].tolist())
+
+    def confirm(self, view: str) -> "Reference":
+        """A reference in which the view's guess of which end is inhale is taken as right."""
+        return replace(self, views=settle(self.views, view, 1.0, Polarity.CONFIRMED))
+
+    def flip(self, view: str) -> "Reference":
+        """A reference in which the view's inhale and exhale are exchanged, and taken as right."""
+        return replace(self, views=settle(self.views, view, -1.0, Polarity.CONFIRMED))
+
+    def breathing_freely(self, *views: str) -> "Reference":
+        """The reference as if these views had been learned with `breathing="free"`."""
+        settled = self.views
+        for name in views:
+            if name in settled and settled[name].doubt == Doubt.NOT_STATED:
+                settled = settle(settled, name, 1.0, Polarity.DWELL)
+        return self if settled is self.views else replace(self, views=settled)
 
     def save(self, file: archive.File) -> None:
         """Write an .npz archive. A path holds either the whole of it or what it held before."""

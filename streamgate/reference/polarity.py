@@ -1,47 +1,69 @@
 """Decide which way up each view's depth is. Upside down, the gate would open at end-inhale."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from streamgate.reference.locator import Locator
-from streamgate.reference.overlaps import Overlap
-from streamgate.reference.view import UNKNOWN, View
+from streamgate.reference.overlaps import Overlap, spread
+from streamgate.reference.view import Doubt, Polarity, View
 from streamgate.reference.view_model import ViewModel
-from streamgate.respiration.breaths import upright
+from streamgate.respiration.filters import correlation
+from streamgate.respiration.shape import CLEAR, upright
 
-Verdict = tuple[float, str]  # 1 or -1 to turn the depth by, and the evidence for that
-SURE = 2.5  # of upright
 LEGIBLE = 0.8  # the quality from which the shape of the breath can be read
+AS_BEFORE = 0.7  # correlation, and cosine, from which a retrained view reads and moves as it did
+COMPARED = 100  # frames that are read with the previous reference
+
+
+class Verdict(NamedTuple):
+    sign: float  # 1 or -1, by which to turn the depth; a best guess where the polarity is unknown
+    polarity: Polarity
+    doubt: Doubt | None = None
 
 
 def _as_before(model: ViewModel, before: View | None) -> Verdict | None:
     """The sign under which a retrained view moves the same way, and reads the same, as before."""
-    if before is None or before.polarity == UNKNOWN:
-        return None
-    frames, direction = model.clip.frames, model.breath.direction
-    if (frames.shape[1:], direction.shape) != (
-        before.clip.frames.shape[1:],
-        before.direction.shape,
+    frames, direction, landmarks = (
+        model.clip.frames,
+        model.depth.direction,
+        model.selection.landmarks,
+    )
+    if not (
+        before
+        and before.decided
+        and model.clip.inhale in (None, before.clip.inhale)  # a new `inhale` is a correction
+        and frames.shape[1:] == before.clip.frames.shape[1:]
+        and direction.shape == before.direction.shape
     ):
         return None
-    locator, some = Locator(before.embedded), model.landmarks[:: len(model.landmarks) // 100 + 1]
+    locator, some = Locator(before.embedded), landmarks[:: len(landmarks) // COMPARED + 1]
     read = np.array([locator.locate(np.asarray(frames[int(i)]), 0.0)[0] for i in some])
-    same = np.corrcoef(read, model.breath.depth[some])[0, 1] if read.std() > 0 else 0
+    same = correlation(read, model.depth.values[some])
     sign = float(np.sign(same))
-    sure = abs(same) > 0.7 and sign * direction @ before.direction > 0.7
-    return (sign, "previous reference") if sure else None
+    sure = abs(same) > AS_BEFORE and sign * direction @ before.direction > AS_BEFORE
+    return Verdict(sign, Polarity.PREVIOUS) if sure else None
 
 
-def _spread(verdicts: list[Verdict | None], overlaps: Sequence[Overlap], why: str) -> None:
-    """Pass verdicts on to every undecided view that a chain of overlaps reaches."""
-    waiting = [view for view, verdict in enumerate(verdicts) if verdict]
-    for view in waiting:
-        for overlap in overlaps:
-            other, known = overlap.a + overlap.b - view, verdicts[view]
-            if known and view in (overlap.a, overlap.b) and verdicts[other] is None:
-                verdicts[other] = known[0] * float(np.sign(overlap.correlation)), why
-                waiting.append(other)
+def _on_its_own(model: ViewModel, shape: float) -> Verdict:
+    """By `inhale` and the breath's shape, as far as `breathing` lets that be believed."""
+    inhale, breathing = model.clip.inhale, model.clip.breathing
+    clear = abs(shape) >= CLEAR and breathing != "controlled"
+    guess = 1.0 if model.depth.along_inhale else float(np.copysign(1, shape))
+    if model.slight:
+        return Verdict(guess, Polarity.UNKNOWN, Doubt.SLIGHT)
+    if inhale is not None:
+        if not model.depth.along_inhale:
+            return Verdict(guess, Polarity.UNKNOWN, Doubt.ACROSS)
+        if not (model.depth.one_way or (clear and shape > 0)):
+            return Verdict(guess, Polarity.UNKNOWN, Doubt.ACROSS)
+        if clear and shape < 0:
+            return Verdict(guess, Polarity.UNKNOWN, Doubt.CONTRADICTED)
+        return Verdict(guess, Polarity.INHALE)
+    if clear and model.quality >= LEGIBLE:
+        return Verdict(guess, Polarity.UNKNOWN, Doubt.NOT_STATED)
+    return Verdict(guess, Polarity.UNKNOWN, Doubt.NO_EVIDENCE)
 
 
 def decide(
@@ -51,16 +73,30 @@ def decide(
     overlaps: Sequence[Overlap],
 ) -> list[Verdict]:
     """A verdict for each model. `overlaps` number the models first, then the fixed views."""
-    verdicts: list[Verdict | None] = [
-        (1.0, "inhale") if model.breath.along_inhale else _as_before(model, old)
-        for model, old in zip(models, before, strict=True)
-    ]
-    verdicts += [None if view.polarity == UNKNOWN else (1.0, view.polarity) for view in fixed]
-    _spread(verdicts, overlaps, "overlap")
-    shapes = [upright(model.breath.depth, model.clip.times) for model in models]
-    for view in np.argsort(-np.abs(shapes)):
-        if verdicts[view] is None:
-            sure = abs(shapes[view]) >= SURE and models[view].quality >= LEGIBLE
-            verdicts[view] = float(np.copysign(1, shapes[view])), "dwell" if sure else UNKNOWN
-            _spread(verdicts, overlaps, "overlap" if sure else UNKNOWN)
-    return [verdict for verdict in verdicts[: len(models)] if verdict]
+    shapes = [upright(model.depth.values, model.clip.times) for model in models]
+    own = [_on_its_own(model, shape) for model, shape in zip(models, shapes, strict=True)]
+    settled = {len(models) + i: Verdict(1.0, v.polarity) for i, v in enumerate(fixed) if v.decided}
+    for view, (model, old) in enumerate(zip(models, before, strict=True)):
+        earlier = _as_before(model, old)
+        if own[view].polarity == Polarity.INHALE and not (earlier and earlier.sign < 0):
+            settled[view] = own[view]
+        elif earlier:
+            settled[view] = earlier
+
+    def pass_on(sources: Sequence[int], polarity: Polarity) -> None:
+        for view, sign in spread({i: settled[i].sign for i in sources}, overlaps).items():
+            if view < len(models) and view not in settled:
+                doubt = own[view].doubt if polarity == Polarity.UNKNOWN else None
+                if doubt == Doubt.NOT_STATED and sign != own[view].sign:
+                    doubt = Doubt.NO_EVIDENCE
+                settled[view] = Verdict(sign, polarity, doubt)
+
+    pass_on(list(settled), Polarity.OVERLAP)
+    # The clearest shape speaks for the views that overlap it, so that they share one guess.
+    free = [model.clip.breathing == "free" for model in models]
+    dwells = [is_free and v.doubt == Doubt.NOT_STATED for is_free, v in zip(free, own, strict=True)]
+    for view in sorted(range(len(models)), key=lambda i: (not dwells[i], -abs(shapes[i]))):
+        if view not in settled:
+            settled[view] = Verdict(own[view].sign, Polarity.DWELL) if dwells[view] else own[view]
+            pass_on([view], Polarity.OVERLAP if dwells[view] else Polarity.UNKNOWN)
+    return [settled[view] for view in range(len(models))]

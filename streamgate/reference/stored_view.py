@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from streamgate.data import Clip, InputError
-from streamgate.imaging import appearance
+from streamgate.imaging import appearance, liveness
 from streamgate.imaging.cells import Grid
 from streamgate.imaging.features import Basis
-from streamgate.reference.view import Calibration, Embedded, Projection, View
+from streamgate.reference.calibration import calibrate
+from streamgate.reference.view import Calibration, Doubt, Embedded, Polarity, Projection, View
 
-_CLIP_VALUES, _CLIP_ARRAYS = ("spacing", "inhale", "clock"), ("times", "affine", "seq")
-_VALUES = "millimetres", "polarity", "quality"
+_CLIP_VALUES, _CLIP_ARRAYS = ("spacing", "inhale", "clock", "breathing"), ("times", "affine", "seq")
+_VALUES = "millimetres", "polarity", "quality", "doubt", "steady"
 _ARRAYS = "usable", "landmarks", "coordinates", "direction"
 
 
@@ -45,47 +46,87 @@ def restore(values: dict[str, Any], arrays: dict[str, Any], version: int) -> Vie
 
     optional = {name: arrays.get(f"clip.{name}") for name in ("affine", "seq")}
     clip = Clip(arrays["clip.frames"], arrays["clip.times"], **optional, **values["clip"])
-    points, carried = arrays["embedding.points"], arrays["embedding.carried"]
-    if version == 1:  # these were constants of the code
-        settings = min(24, points.shape[1] // 2), 1e-3, 0.35, values["lead_weight"]
-    else:
-        settings = tuple(values["projection"][field] for field in Projection._fields)
+    neighbours, *settings = (values["projection"][field] for field in Projection._fields)
     embedded = Embedded(
         Grid(*group("grid", Grid._fields, np.int64)),
         Basis(*group("basis", Basis._fields, np.float32)),
-        np.ascontiguousarray(points, np.float32),
-        np.ascontiguousarray(carried, np.float64),
-        Projection(int(settings[0]), *map(float, settings[1:])),
+        np.ascontiguousarray(arrays["embedding.points"], np.float32),
+        np.ascontiguousarray(arrays["embedding.carried"], np.float64),
+        Projection(int(neighbours), *map(float, settings)),
     )
-    calibration = Calibration(*group("calibration", Calibration._fields))
-    view = View(
-        clip, embedded, calibration, *group("embedding", _ARRAYS), *(values[k] for k in _VALUES)
+    usable, landmarks, coordinates, direction = group("embedding", _ARRAYS)
+    _check_embedding(clip, embedded, usable, landmarks, coordinates)
+    if version == 1:  # its checks knew less, and the frames hold all that it takes
+        calibration = calibrate(embedded, landmarks, clip)
+    else:
+        calibration = Calibration(*group("calibration", Calibration._fields))
+    cells = len(embedded.basis.mean)
+    _check_shapes(
+        (calibration.appearance, (appearance.ROWS, cells)),
+        (calibration.liveness, (liveness.ROWS, cells)),
     )
-    _check(view)
-    return view
+    start, stop = values["steady"]
+    return View(
+        *(clip, embedded, calibration, usable, landmarks, coordinates, direction),
+        millimetres=values["millimetres"],
+        polarity=Polarity(values["polarity"]),
+        quality=values["quality"],
+        doubt=values["doubt"] and Doubt(values["doubt"]),
+        steady=(start, stop),
+    )
 
 
-def _check(view: View) -> None:
+def upgraded(values: dict[str, Any], arrays: dict[str, Any], others: list[str]) -> dict[str, Any]:
+    """The values of a view of version 1 as those of today. `others` are the file's polarities."""
+    projection = (
+        min(24, arrays["embedding.points"].shape[1] // 2),
+        1e-3,
+        0.35,
+        values["lead_weight"],
+    )
+    # It believed the breath's shape unasked, and passed that on to overlapping and retrained views.
+    polarity, doubt = values["polarity"], None
+    inherited = {
+        Polarity.OVERLAP: Polarity.INHALE not in others or Polarity.DWELL in others,
+        Polarity.PREVIOUS: True,
+    }
+    if polarity == Polarity.DWELL or inherited.get(polarity):
+        polarity, doubt = Polarity.UNKNOWN, Doubt.NOT_STATED
+    elif polarity == Polarity.UNKNOWN:
+        doubt = Doubt.NO_EVIDENCE
+    return values | {
+        "projection": Projection(*projection)._asdict(),
+        "polarity": polarity,
+        "doubt": doubt,
+        "steady": (0, len(arrays["clip.times"])),
+    }
+
+
+def _check_shapes(*expected: tuple[np.ndarray, tuple[int, ...]], also: bool = True) -> None:
     """The kernels index these arrays unchecked."""
-    grid, basis, points, carried, projection = view.embedded
-    cells, frames, landmarks = int(np.prod(grid.shape)), len(view.clip), len(view.landmarks)
-    sides = (1, *view.clip.frames.shape[1:])[-3:]
-    shapes = [
+    if not (also and all(array.shape == shape for array, shape in expected)):
+        raise InputError("it is damaged: its arrays do not fit together")
+
+
+def _check_embedding(
+    clip: Clip,
+    embedded: Embedded,
+    usable: np.ndarray,
+    landmarks: np.ndarray,
+    coordinates: np.ndarray,
+) -> None:
+    grid, basis, points, carried, projection = embedded
+    cells, sides = int(np.prod(grid.shape)), (1, *clip.frames.shape[1:])[-3:]
+    inside = all(
+        edges[0] >= 0 and edges[-1] <= side and min(np.diff(edges)) > 0
+        for edges, side in zip(grid, sides, strict=True)
+    )
+    _check_shapes(
         (basis.mean, (cells,)),
         (basis.axes, (len(points), cells)),
-        (points, (len(points), landmarks)),
-        (carried, (landmarks, 2)),
-        (view.coordinates, (frames, 2)),
-        (view.usable, (frames,)),
-        (view.calibration.appearance, (appearance.ROWS, cells)),
-    ]
-    if not (
-        all(array.shape == shape for array, shape in shapes)
-        and all(
-            edges[0] >= 0 and edges[-1] <= side and min(np.diff(edges)) > 0
-            for edges, side in zip(grid, sides, strict=True)
-        )
-        and 0 < projection.neighbours <= landmarks
-        and view.usable.any()
-    ):
-        raise InputError("it is damaged: its arrays do not fit together")
+        (points, (len(points), len(landmarks))),
+        (carried, (len(landmarks), 2)),
+        (coordinates, (len(clip), 2)),
+        (usable, (len(clip),)),
+        also=inside and 0 < projection.neighbours <= len(landmarks) and bool(usable.any()),
+    )

@@ -1,6 +1,7 @@
 """What a reference holds of one view."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,26 @@ from streamgate.data import Clip
 from streamgate.imaging.cells import Grid
 from streamgate.imaging.features import Basis
 
-UNKNOWN = "unknown"  # the polarity of a view in which inhaling cannot be told from exhaling
+
+class Polarity(StrEnum):
+    """The evidence that told inhaling from exhaling."""
+
+    INHALE = "inhale"
+    PREVIOUS = "previous reference"
+    OVERLAP = "overlap"
+    DWELL = "dwell"
+    CONFIRMED = "confirmed"
+    UNKNOWN = "unknown"
+
+
+class Doubt(StrEnum):
+    """Why a view's polarity is unknown."""
+
+    NOT_STATED = "not stated"  # the breath's shape is clear, but nobody said that it is free
+    NO_EVIDENCE = "no evidence"
+    ACROSS = "across"  # the tissue does not move along `inhale`, or moves both ways along it
+    CONTRADICTED = "contradicted"  # the breath's shape says the opposite of `inhale`
+    SLIGHT = "slight"  # the motion may be the chest wall's
 
 
 class Projection(NamedTuple):
@@ -36,7 +56,8 @@ class Calibration(NamedTuple):
 
     appearance: np.ndarray  # (rows, cells), as in `imaging.appearance`
     span: np.ndarray  # the amplitudes of that model's first and last knot
-    mismatch: np.ndarray  # in training: median, upper bound, that when exhaled, mid-breath mean
+    usual: np.ndarray  # in training: the mismatch's bound and mid-breath mean, the shift's bound
+    liveness: np.ndarray  # (rows, cells), as in `imaging.liveness`
     trace: np.ndarray  # (2, n) times and amplitudes, from which the forecast learns
 
 
@@ -52,9 +73,28 @@ class View:
     coordinates: np.ndarray  # (T, 2)
     direction: np.ndarray  # in which tissue moves as the amplitude grows, along the frame's axes
     millimetres: float | None  # displacement per unit of amplitude, where spacing is known
-    polarity: str  # the evidence that told inhaling from exhaling, or UNKNOWN
+    polarity: Polarity
     quality: float  # 0 to 1
+    doubt: Doubt | None  # where the polarity is unknown
+    steady: tuple[int, int]  # (start, stop): the frames of the clip that it was learned from
 
     @property
     def amplitude(self) -> np.ndarray:
         return self.coordinates[:, 0]
+
+    @property
+    def decided(self) -> bool:
+        """Whether it is known which end of the breath is inhale."""
+        return self.polarity != Polarity.UNKNOWN
+
+    def steady_part(self) -> "View":
+        """The view without the frames in which the probe or the patient moved."""
+        start, stop = self.steady
+        return replace(
+            self,
+            clip=self.clip.part(start, stop),
+            usable=self.usable[start:stop],
+            landmarks=self.landmarks - start,
+            coordinates=self.coordinates[start:stop],
+            steady=(0, stop - start),
+        )

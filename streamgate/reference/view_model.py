@@ -6,85 +6,119 @@ import numpy as np
 from scipy import sparse
 
 from streamgate.data import Clip, FitError, Status
-from streamgate.imaging import depth as depths
-from streamgate.imaging import features, registration
-from streamgate.imaging.cells import Grid
+from streamgate.imaging import features
+from streamgate.imaging.registration import Motion, evened, register, trust
 from streamgate.manifold import lle
-from streamgate.reference.landmarks import Region, select_landmarks
+from streamgate.reference import steadiness
+from streamgate.reference.candidates import best_guess
+from streamgate.reference.depth import Depth, measure_depth, rivalry, without_pulsation
+from streamgate.reference.landmarks import Region, Selection, select_landmarks
+from streamgate.reference.quality import Signs, judge
+from streamgate.respiration.filters import PULSE, paced_part, unexplained
+from streamgate.respiration.heartbeat import without_heartbeat
 from streamgate.respiration.sampling import frame_interval
-from streamgate.respiration.turns import turning_points
 
-LEAST_EXPLAINED = 0.08  # of the image's changes, by one mode of motion
-LEAST_MOTION = 0.002  # standard deviation of the depth, over the side of the image
-LEAST_QUALITY = 0.5
+MOST_CUTS = 3  # times that a window is cut down to its steady part and looked at again
+TOLERANCE = 4.0  # times the typical cell's noise, at which a cell's weight in the features halves
 
 
 @dataclass(frozen=True, eq=False)
 class ViewModel:
+    """All but `whole` and `start` describe the steady part of the training window."""
+
+    whole: Clip
+    start: int  # of the steady part, in `whole`
     clip: Clip
-    grid: Grid
-    cells: np.ndarray  # (T, cells)
-    usable: np.ndarray  # (T,)
-    landmarks: np.ndarray  # (L,) frame indices
+    selection: Selection
     basis: features.Basis
     points: np.ndarray  # (T, features)
     weights: sparse.csr_array  # (T, T) LLE weights; only landmarks serve as neighbours
-    breath: depths.Breath  # with a depth for every frame; which way up is not settled yet
+    depth: Depth  # with a value for every frame; which way up is not settled yet
     error: float  # of the depth, as a share of its standard deviation
+    slight: bool  # the motion is as small as that of the chest wall
 
     @property
     def quality(self) -> float:
         return max(1 - self.error, 0)
 
 
-def _check_breathing(
-    name: str, model: ViewModel, explained: float, side: float, interval: float
-) -> None:
-    depth, seconds = model.breath.depth, np.ptp(model.clip.times)
-    if explained < LEAST_EXPLAINED or model.quality < LEAST_QUALITY:
-        detail = "the image changes, but no tissue moves back and forth in it"
-    elif depths.fast_share(depth, interval) > 0.5:
-        detail = "the only motion is too fast for breathing, like a heartbeat"
-    elif depth.std() < LEAST_MOTION * side:
-        detail = "next to nothing moves; is the breath held, or the moving part tiny (set roi)?"
-    elif sum(map(len, turning_points(depth))) < 3:
-        detail = f"under two breaths show in {seconds:.1f} s: too short, or the patient moved"
-    else:
-        return
+def _stride(clip: Clip, selection: Selection) -> float:
+    """Seconds from one landmark to the next."""
+    return frame_interval(clip.times) * len(clip) / len(selection.landmarks)
+
+
+def _motion(clip: Clip, selection: Selection) -> Motion:
+    """Of the landmarks, without the heartbeat."""
+    landmarks, interval = selection.landmarks, frame_interval(clip.times)
+    guess = best_guess(selection.images, landmarks, interval)
+    motion = register(
+        evened(selection.fine), guess[landmarks], paced_part(guess, interval)[landmarks]
+    )
+    return without_pulsation(motion, guess[landmarks], _stride(clip, selection))
+
+
+def _steady_part(name: str, whole: Clip, roi: Region | None) -> tuple[int, Clip, Selection, Motion]:
+    """(its first frame, its clip, its landmarks, their motion)."""
+    start, clip = 0, whole
+    for _ in range(MOST_CUTS + 1):
+        selection = select_landmarks(name, clip, roi)
+        times = clip.times[selection.landmarks]
+        disturbed, worst = (
+            steadiness.never_recurs(selection.images[selection.landmarks], times),
+            np.inf,
+        )
+        if not disturbed.any():
+            motion = _motion(clip, selection)
+            displaced = steadiness.displaced(motion, _stride(clip, selection))
+            disturbed, worst = displaced > 1, displaced.max()
+        first, stop = steadiness.steady_range(times[disturbed], clip.times)
+        if stop - first in (0, len(clip)):
+            if worst <= steadiness.BEARABLE:
+                return start, clip, selection, motion
+            break
+        start, clip = start + first, clip.part(first, stop)
+    detail = "the probe or the patient moved for too much of the window; keep both still"
     raise FitError(name, Status.NO_BREATHING, detail)
 
 
-def fit_view(name: str, clip: Clip, roi: Region | None) -> ViewModel:
-    taken = select_landmarks(name, clip, roi)
-    images, landmarks, count = taken.images, taken.landmarks, len(clip)
-    interval = frame_interval(clip.times)
+def _cell_weights(images: np.ndarray, depth: np.ndarray, interval: float) -> np.ndarray:
+    """(D, H, W): near 1 for most cells, and small where something other than breathing goes on."""
+    noise = unexplained(images.reshape(len(images), -1), depth, interval).var(0)
+    weight = trust(noise, TOLERANCE)
+    return np.sqrt(weight / weight.max()).reshape(images.shape[1:])
 
-    guess = depths.first_guess(images, interval)
-    moving = registration.measure(taken.fine, guess[landmarks])
-    inhale = None
-    if clip.inhale is not None:
-        inhale = np.divide(clip.inhale, np.linalg.norm(clip.inhale))[-len(taken.step) :]
-    found = depths.measure(moving, taken.step, inhale)
 
-    stride = interval * count / len(landmarks)
-    cell_weights = depths.cell_weights(images[landmarks], found.depth, stride)
-    basis = features.learn_basis(images[landmarks], cell_weights)
-    points = (images.reshape(count, -1) - basis.mean) @ basis.axes.T
-    # A frame is never its own neighbour. That goes by index, as identical frames are common.
-    frames = np.arange(count)
+def _lle_weights(points: np.ndarray, landmarks: np.ndarray) -> sparse.csr_array:
+    """(T, T). A frame is never its own neighbour: that goes by index, as repeats are common."""
+    frames = np.arange(len(points))
     own = np.c_[np.searchsorted(landmarks, frames), np.searchsorted(landmarks, frames, "right")]
     near = lle.weights(points, np.ascontiguousarray(points[landmarks].T), own)
-    weights = sparse.csr_array((near.data, landmarks[near.indices], near.indptr), (count, count))
+    return sparse.csr_array((near.data, landmarks[near.indices], near.indptr), 2 * (len(points),))
 
-    depth = near @ found.depth
-    depth[landmarks] = found.depth
-    depth = depths.without_heartbeat(depth, points, interval)
-    rebuilt = np.var((weights @ depth - depth)[landmarks]) / (depth.var() + 1e-30)
-    error = float(np.sqrt(rebuilt + (1 - found.agreement) / 2 + 1e-6))
-    result = ViewModel(
-        *(clip, taken.grid, taken.cells, taken.usable, landmarks),
-        *(basis, points, weights, found._replace(depth=depth), error),
+
+def fit_view(name: str, whole: Clip, roi: Region | None) -> ViewModel:
+    start, clip, selection, motion = _steady_part(name, whole, roi)
+    images, landmarks, stride = selection.images, selection.landmarks, _stride(clip, selection)
+    inhale = None
+    if clip.inhale is not None:
+        inhale = np.divide(clip.inhale, np.linalg.norm(clip.inhale))[-len(selection.step) :]
+    measured = measure_depth(motion, selection.step, inhale)
+
+    seen = images[landmarks]
+    basis = features.learn_basis(seen, _cell_weights(seen, measured.values, stride))
+    points = (images.reshape(len(clip), -1) - basis.mean) @ basis.axes.T
+    weights = _lle_weights(points, landmarks)
+    values = weights[:, landmarks] @ measured.values
+    values[landmarks] = measured.values
+    if len(landmarks) < len(clip) and stride > PULSE:  # too far apart to have shown the heartbeat
+        values = without_heartbeat(values, points, values, frame_interval(clip.times))
+
+    rebuilt = np.var((weights @ values - values)[landmarks]) / (values.var() + 1e-30)
+    side = np.sqrt(np.prod(selection.step[-2:] * selection.fine.shape[-2:]))
+    pixel = np.sqrt(np.prod((clip.spacing or (1, 1))[-2:]))
+    signs = Signs(
+        rebuilt, measured.agreement, motion.explained, *rivalry(motion, stride), side, pixel
     )
-    side = np.sqrt(np.prod(taken.step[-2:] * taken.fine.shape[-2:]))
-    _check_breathing(name, result, moving.explained, side, interval)
-    return result
+    error, slight = judge(name, values, clip.times, signs)
+    depth = measured._replace(values=values)
+    return ViewModel(whole, start, clip, selection, basis, points, weights, depth, error, slight)

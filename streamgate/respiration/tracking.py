@@ -49,7 +49,7 @@ def _speed(f: Any) -> float:
 
 @kernel
 def follow(track: np.ndarray, time: float, amplitude: float, horizon: float, trusted: bool) -> Any:
-    """(predicted, phase, period, direction, jolt, steady, in step, breaths, interval) of a sample.
+    """(predicted, phase, period, direction, speed, jolt, steady, in step, breaths, interval).
 
     A sample that is not trusted, or that is no later than the last, leaves no trace.
     """
@@ -81,7 +81,7 @@ def follow(track: np.ndarray, time: float, amplitude: float, horizon: float, tru
     at_rest = AT_REST * min(max(c.depth, SHALLOWEST), 1.0) / c.period
     direction = (speed > at_rest) - (speed < -at_rest)
     predicted = amplitude + forecast.change(f, f.features, horizon)[0]
-    cycle = phase.phase_at(c, time, speed), c.period, direction
+    cycle = phase.phase_at(c, time, speed), c.period, direction, speed
     return predicted, *cycle, jolt, steady, c.in_step, c.breaths, t.interval
 
 

@@ -13,7 +13,6 @@ from streamgate.reference import embedding
 from streamgate.reference.model import Reference
 from streamgate.reference.overlaps import overlaps
 from streamgate.reference.scale import common_scale
-from streamgate.reference.view import UNKNOWN
 from streamgate.respiration.breaths import summarise
 
 REACH = 15.0  # mm across the slices over which motion changes little
@@ -22,7 +21,7 @@ MM_ERROR = 0.02  # by which a slice's motion differs from that of the slices wit
 
 def usable(reference: Reference, name: str) -> bool:
     """An inverted slice would put inhale among exhale, so one in doubt is left out."""
-    return name in reference.views and reference.views[name].polarity != UNKNOWN
+    return name in reference.views and reference.views[name].decided
 
 
 def levelled(reference: Reference, slices: Sequence[str], gap: float) -> Reference:
@@ -31,11 +30,12 @@ def levelled(reference: Reference, slices: Sequence[str], gap: float) -> Referen
     views = [reference.views[name] for name in places]
     if reference.method != "anchored" or len(views) < 3 or not all(v.millimetres for v in views):
         return reference
-    amplitudes = [view.amplitude for view in views]
+    steady = [view.steady_part() for view in views]
+    amplitudes = [view.amplitude for view in steady]
     breaths = [summarise(amplitude) for amplitude in amplitudes]
     levels = [(a - b.exhale) / b.depth for a, b in zip(amplitudes, breaths, strict=True)]
-    pairs = overlaps([view.clip for view in views], amplitudes)
-    coincidences = list(embedding.coincidences(embedding.Problem([], [], [], views, pairs), levels))
+    pairs = overlaps([view.clip for view in steady], amplitudes)
+    coincidences = list(embedding.coincidences(embedding.Problem([], [], steady, pairs), levels))
     depths = np.array([b.depth for b in breaths])
     units = np.log([view.millimetres or 1 for view in views])
     apart = np.subtract.outer(*2 * [list(places.values())])

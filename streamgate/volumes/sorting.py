@@ -86,7 +86,7 @@ def by_bins(reference: Reference, slices: Sequence[str], count: int) -> Sorting:
         places, indices, offsets = [], [], []
         for place, view in views.items():
             away = view.amplitude * levels - (step + 0.5)  # in bin widths
-            inside = np.flatnonzero((np.abs(away) <= 0.5) & (directions[place] == up))
+            inside = np.flatnonzero((np.abs(away) <= 0.5) & (directions[place] == up) & view.usable)
             if len(inside := inside[np.argsort(np.abs(away[inside]))[:CANDIDATES]]):
                 places.append(place)
                 indices.append(inside)

@@ -27,12 +27,16 @@ def read(path: Path) -> list[Series]:
         member = "frames" if "frames" in names else names[0]
         frames = _frames(path, archive.open(f"{member}.npy"), check=False)
     with np.load(path) as arrays:
-        found = {key: arrays[key] for key in ("times", "clock", *GEOMETRY) if key in names}
+        found = {
+            key: arrays[key] for key in ("times", "clock", "breathing", *GEOMETRY) if key in names
+        }
     axes = len(frames.shape) - 1
     checked = check_geometry(axes, *map(found.get, GEOMETRY))
     geometry = {key: value for key, value in zip(GEOMETRY, checked, strict=True) if key in found}
     if "affine" in geometry:
         geometry = from_affine(geometry["affine"], axes) | geometry
+    if "breathing" in found:
+        geometry["breathing"] = str(found["breathing"])
     series = Series(frames, untimed="it has no array named 'times'", geometry=geometry)
     if "times" in found:
         times = found["times"].ravel()

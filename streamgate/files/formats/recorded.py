@@ -55,6 +55,7 @@ class _Run:
     def __init__(self, first: Frame) -> None:
         self._layout = first.pixels.shape, first.pixels.dtype
         self._geometry = first.spacing, first.inhale, first.clock, first.affine
+        self._breathing = first.breathing
         self.times: list[float] = []
         self._seq: list[int] = []
         self._offsets: list[int] = []
@@ -71,7 +72,9 @@ class _Run:
 
     def clip(self, path: Path) -> Clip:
         frames = LazyFrames(path, len(self.times), partial(self._pixels, path))
-        return Clip(frames, np.array(self.times), *self._geometry, np.array(self._seq))
+        return Clip(
+            frames, np.array(self.times), *self._geometry, np.array(self._seq), self._breathing
+        )
 
     def _pixels(self, path: Path, index: int) -> np.ndarray:
         shape, dtype = self._layout

@@ -11,7 +11,13 @@ from streamgate.reference.view import View
 FLAT = 0.3  # contrast between cells, as a share of the reference's
 GRAINY = 0.8  # variance between neighbouring pixels, as a share of all the variance
 ALIKE = 0.55  # correlation of fine detail with the reference, at the best shift
+DETAIL_POWER = 0.2  # compresses that detail, so that the outline which all bodies share fades
 STILL_AGREES = 1.5  # median mismatch of the cells that breathing does not move
+# Places between the knots: where a deep breath can leave the reference, and where it is over.
+ENDS, MID_BREATH = (0.1, 0.9), (0.4, 0.8)
+MOVED = Fault(
+    Status.MOVED, "the probe or the patient has moved since training: move back or retrain"
+)
 
 
 def diagnose(
@@ -36,7 +42,7 @@ def diagnose(
         return Fault(
             Status.BLANK, "the image is blank: check the probe's contact and the video signal"
         )
-    if before == Status.OUT_OF_RANGE and not 0.4 < place < 0.8:
+    if before == Status.OUT_OF_RANGE and not MID_BREATH[0] < place < MID_BREATH[1]:
         return OUT_OF_RANGE
     mask = alive.reshape(view.embedded.grid.shape).astype(np.float32)
     if _likeness(_detail(image, mask), _detail(expected, mask)) < ALIKE:
@@ -44,11 +50,10 @@ def diagnose(
             Status.UNFAMILIAR, "the image does not show the anatomy that the reference learned"
         )
     still = errors[alive & (model[appearance.MOTION] < model[appearance.VARIANCE])]
-    if before is None and not 0.1 < place < 0.9 and 2 * (still < STILL_AGREES).sum() >= len(still):
+    at_an_end = not ENDS[0] < place < ENDS[1]
+    if before is None and at_an_end and 2 * (still < STILL_AGREES).sum() >= len(still):
         return OUT_OF_RANGE
-    return Fault(
-        Status.MOVED, "the probe or the patient has moved since training: move back or retrain"
-    )
+    return MOVED
 
 
 def _grainy(pixels: np.ndarray) -> bool:
@@ -59,11 +64,11 @@ def _grainy(pixels: np.ndarray) -> bool:
 
 
 def _detail(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """The spectrum of fine detail, compressed so that the outline which all bodies share fades."""
+    """The spectrum of the image's fine detail."""
     masked = image.reshape(mask.shape) * mask
     smooth, cover = blur(np.array([masked, mask]), 1.0)
     detail = masked - mask * smooth / (cover + 1e-6)
-    return np.fft.fftn(np.sign(detail) * abs(detail) ** 0.2)
+    return np.fft.fftn(np.sign(detail) * abs(detail) ** DETAIL_POWER)
 
 
 def _likeness(first: np.ndarray, second: np.ndarray) -> float:

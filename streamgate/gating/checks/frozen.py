@@ -1,43 +1,157 @@
-"""Is the picture new?"""
+"""Is the picture new?
+
+It must differ from the last one, must not be part of a loop of earlier ones, and must keep changing
+where tissue changes. `imaging.liveness` measures these.
+"""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from streamgate.data import Fault, Status
-from streamgate.imaging.appearance import ROWS, SAME, change
-from streamgate.reference.locator import Locator
+from streamgate.imaging import liveness
+from streamgate.manifold.jit import kernel
 from streamgate.reference.view import View
 
 FROZEN_SECONDS, FROZEN_REPEATS = 0.5, 3  # a frame grabber repeats frames for less than both
+# Tissue changes twice within both of these: once in a heartbeat's systole, and once after it. A
+# codec's key frame changes a frozen picture only once.
+TISSUE_SECONDS, TISSUE_FRAMES = 0.95, 4
+BREATHED = 0.3  # breaths; so much motion is no grabber's jitter
+# Above this amplitude, lively tissue has left the cells that it had at rest, and less is asked.
+INHALED, INHALED_SHARE = 0.5, 0.2
+THAW_SECONDS = 1.0  # of life that end a loop or noise, since either can look alive for a moment
+REMEMBERED = 512  # pictures: 17 s at 30 frames a second, longer than a scanner's cine loop
+ECHO = 0.25  # of its distance from the last picture, within which one is an earlier picture again
+# Pictures in a row that must follow an earlier run. A short loop must have gone round once.
+LEAST_RUN, MOST_RUN = 3, 8
+NOW, LAST, EARLIER = range(3)  # the pictures that are compared
+NEW, REPEATED, LOOPED, LIFELESS = range(4)
+_DETAILS = {
+    REPEATED: "the image has stopped changing",
+    LOOPED: "earlier images are being shown again, as in a cine loop",
+    LIFELESS: "the image changes only by noise, and no tissue moves or pulses in it",
+}
+FAULTS = {NEW: None} | {cause: Fault(Status.FROZEN, text) for cause, text in _DETAILS.items()}
+
+STATE = np.dtype(
+    [
+        ("stale", "f8"),  # seconds for which the picture has been the same
+        ("repeats", "i8"),  # and frames
+        ("tissue_seconds", "f8", 2),  # since the last change of tissue, and the one before
+        ("tissue_frames", "i8", 2),
+        ("amplitude", "f8"),  # at that last change
+        ("earlier_seconds", "f8"),  # since the picture EARLIER
+        ("count", "i8"),  # of the pictures that differed from the one before
+        ("looping", "?"),
+        ("cause", "i8"),  # of the last loop or lifeless stretch
+        ("thaw", "f8"),  # seconds until that is over
+        ("signature", "f4", liveness.SIGNATURE),
+        ("signatures", "f4", (REMEMBERED, liveness.SIGNATURE)),  # of those pictures, in a ring
+        ("runs", "u1", REMEMBERED),  # pictures in a row that repeated the one so many before
+    ],
+    align=True,
+)
+
+
+@kernel
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    """Several times faster than numba's assignment to a slice."""
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@kernel
+def _distance(s: Any, lag: int) -> float:
+    """Squared, from the signature to that of `lag` pictures ago. A running ECG counts little."""
+    earlier, total = s.signatures[(s.count - lag) % REMEMBERED], np.float32(0)
+    for k in range(liveness.SIGNATURE):
+        total += min((s.signature[k] - earlier[k]) ** 2, np.float32(1))
+    return float(total) / liveness.SIGNATURE
+
+
+@kernel
+def _loops(s: Any) -> bool:
+    """Remember the signature, and tell whether the latest pictures follow an earlier run."""
+    looping, most = False, ECHO * _distance(s, 1)
+    for lag in range(2, min(s.count, REMEMBERED - 1) + 1):
+        s.runs[lag] = min(s.runs[lag] + 1, MOST_RUN) if _distance(s, lag) < most else 0
+        looping |= s.runs[lag] >= min(max(lag, LEAST_RUN), MOST_RUN)
+    _copy(s.signature, s.signatures[s.count % REMEMBERED])
+    s.count += 1
+    return looping
+
+
+@kernel
+def _has_tissue_changed(s: Any, model: np.ndarray, pictures: np.ndarray, amplitude: float) -> bool:
+    """Since the last picture, or since a moment ago, as a pulse takes several fast frames."""
+    least = liveness.TISSUE * (1.0 if amplitude < INHALED else INHALED_SHARE)
+    return (
+        abs(amplitude - s.amplitude) > BREATHED
+        or liveness.tissue_change(model, pictures[LAST], pictures[NOW]) > least
+        or liveness.tissue_change(model, pictures[EARLIER], pictures[NOW]) > least
+    )
+
+
+@kernel
+def check_frozen(
+    state: np.ndarray,
+    model: np.ndarray,
+    pictures: np.ndarray,
+    cells: np.ndarray,
+    amplitude: float,
+    step: float,
+) -> tuple[float, int]:
+    """(seconds for which the picture has been the same, a key of FAULTS) after `step` seconds."""
+    s = state[0]
+    liveness.standardise(model, cells, pictures[NOW])
+    s.earlier_seconds += step
+    for k in range(2):
+        s.tissue_seconds[k] += step
+        s.tissue_frames[k] += 1
+    if s.count and liveness.change(model, pictures[LAST], pictures[NOW]) <= liveness.SAME:
+        s.stale, s.repeats = s.stale + step, s.repeats + 1
+    else:
+        changed = not s.count or _has_tissue_changed(s, model, pictures, amplitude)
+        if changed:
+            s.tissue_seconds[1], s.tissue_frames[1] = s.tissue_seconds[0], s.tissue_frames[0]
+            s.tissue_seconds[0], s.tissue_frames[0], s.amplitude = 0, 0, amplitude
+        if changed or s.earlier_seconds > liveness.MOMENT:
+            _copy(pictures[NOW], pictures[EARLIER])
+            s.earlier_seconds = 0
+        _copy(pictures[NOW], pictures[LAST])
+        liveness.sign(model, pictures[NOW], s.signature)
+        s.stale, s.repeats, s.looping = 0, 0, _loops(s)
+
+    lifeless = s.tissue_seconds[1] > TISSUE_SECONDS and s.tissue_frames[1] > TISSUE_FRAMES
+    if s.repeats >= FROZEN_REPEATS and s.stale + step > FROZEN_SECONDS:
+        return s.stale, REPEATED
+    if s.looping or lifeless:
+        s.cause, s.thaw = LOOPED if s.looping else LIFELESS, THAW_SECONDS
+    else:
+        s.thaw -= step
+    return s.stale, s.cause if s.thaw > 0 else NEW
 
 
 @cache
 def prepare() -> None:
-    rows = np.ones((ROWS, 1), np.float32)
-    change(rows, rows[0], rows[0])
+    rows = np.ones((liveness.ROWS, liveness.SIGNATURE), np.float32)
+    check_frozen(np.zeros(1, STATE), rows, rows[:3].copy(), rows[0], 0.0, 0.0)
 
 
 class FrozenCheck:
-    def __init__(self, view: View, locator: Locator, earlier: "FrozenCheck | None") -> None:
-        self._model, self._cells = view.calibration.appearance, locator.cells
-        self._last_new = np.full_like(self._cells, np.inf)
-        self._repeats, self._stale = 0, 0.0
-        self._amplitudes = np.nan, np.nan  # of the last two frames, newest first
+    def __init__(self, view: View, cells: np.ndarray, earlier: "FrozenCheck | None") -> None:
+        """`cells` will hold each frame. `earlier` is the check under the reference before."""
+        model, self._cells = view.calibration.liveness, cells
+        self._state: np.ndarray = np.zeros(1, STATE)
+        pictures = np.zeros((3, len(cells)), np.float32)
         # A new reference must not make a frozen image look new.
-        if earlier and earlier._cells.shape == self._cells.shape:
-            self._last_new, self._repeats = earlier._last_new, earlier._repeats
-            self._stale = earlier._stale
+        if earlier and earlier._cells.shape == cells.shape:
+            self._state = earlier._state
+            pictures[:] = liveness.standardise_all(model, earlier._cells[None])
+        self._arguments = self._state, model, pictures, cells
 
     def check(self, amplitude: float, step: float) -> tuple[float, Fault | None]:
-        """(seconds for which the picture has been the same, the fault) of the frame just placed."""
-        # A stuck double buffer shows two images in turn, which have the same two amplitudes.
-        stuck, self._amplitudes = amplitude == self._amplitudes[1], (amplitude, self._amplitudes[0])
-        if change(self._model, self._last_new, self._cells) > SAME and not stuck:
-            self._last_new[:], self._repeats, self._stale = self._cells, 0, 0.0
-            return 0.0, None
-        self._repeats, stale = self._repeats + 1, self._stale + step
-        self._stale = stale
-        if self._repeats >= FROZEN_REPEATS and stale + step > FROZEN_SECONDS:
-            return stale, Fault(Status.FROZEN, f"the image has not changed for {stale:.1f} s")
-        return stale, None
+        stale, cause = check_frozen(*self._arguments, amplitude, step)
+        return stale, FAULTS[cause]

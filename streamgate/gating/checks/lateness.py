@@ -10,6 +10,15 @@ def check_lateness(age: float, max_age: float) -> Fault | None:
         return None
     return Fault(
         Status.LATE,
-        f"the frame is {age:.3f} s late; the limit is {max_age:g} s. "
-        "Is there a backlog, or do its times run slow?",
+        f"the frame is {age:.3f} s late, over the limit of {max_age:g} s: there is a backlog. If "
+        "instead the source paused and its times did not, give `streamgate control resync`",
+    )
+
+
+def slow_times(age: float) -> str:
+    """The detail of a late frame whose sender counts its frames and does not time them."""
+    return (
+        f"its times are evenly spaced and have fallen {age:.3f} s behind bit by bit, as with "
+        "i / fps in a loop that sleeps. Stamp each frame from a clock, or leave `time` out of "
+        "`Publisher.send`, and start the sender again"
     )

@@ -13,8 +13,9 @@ OUT_OF_RANGE = Fault(
 
 class ReachCheck:
     def __init__(self, view: View) -> None:
-        self._lowest = float(view.amplitude.min()) - REACH_BELOW
-        self._highest = float(view.amplitude.max()) + REACH_ABOVE
+        learned = view.amplitude[slice(*view.steady)]
+        self._lowest = float(learned.min()) - REACH_BELOW
+        self._highest = float(learned.max()) + REACH_ABOVE
 
     def check(self, amplitude: float) -> Fault | None:
         return None if self._lowest <= amplitude <= self._highest else OUT_OF_RANGE

@@ -18,7 +18,7 @@ from streamgate.protocols import wire
 if TYPE_CHECKING:
     from streamgate.reference.model import Reference
 
-REFERENCE_TIMEOUT = 120.0  # seconds; a reference holds all training frames
+SLOW_TIMEOUT = 120.0  # seconds, for the commands that go through all training frames
 
 
 class Control(Closing):
@@ -59,6 +59,19 @@ class Control(Closing):
     def retrain(self, *views: str) -> None:
         """Learn these views, or all, from a new window. Until then they gate as before."""
         self._ask("retrain", views=views)
+
+    def confirm(self, view: str) -> None:
+        """Take the view's guess of which end of the breath is inhale as right."""
+        self._ask("confirm", view=view)
+
+    def flip(self, view: str) -> None:
+        """Exchange the view's inhale and exhale, and take that as right."""
+        self.status()  # fails quickly where there is no service
+        self._ask("flip", view=view)
+
+    def resync(self, *views: str) -> None:
+        """Accept the present delay of these views, or of all, as their least."""
+        self._ask("resync", views=views)
 
     @property
     def rule(self) -> Rule:
@@ -113,7 +126,7 @@ class Control(Closing):
         socket.send_multipart(
             [b"", wire.pack({"v": wire.VERSION, "command": command, **arguments})]
         )
-        timeout = REFERENCE_TIMEOUT if command == "reference" else self._timeout
+        timeout = max(SLOW_TIMEOUT * (command in ("reference", "flip")), self._timeout)
         try:
             if not socket.poll(int(1000 * timeout)):
                 raise TimeoutError(f"no service answers at {self.url}, or it does not know our key")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import zmq
 
-from streamgate.data import Frame, InputError, check_layout
+from streamgate.data import Breathing, Frame, InputError, check_layout
 from streamgate.live.network.keys import KeyFile
 from streamgate.live.network.sockets import Closing, Sockets
 from streamgate.protocols import wire
@@ -72,6 +72,7 @@ class Publisher(Closing):
         clock: str | None = None,
         affine: Any = None,
         seq: int | None = None,
+        breathing: Breathing | None = None,
     ) -> int:
         """Send one grey image, and return its `seq`. `time` is its acquisition, by default now."""
         if not isinstance(view, str):
@@ -79,6 +80,7 @@ class Publisher(Closing):
         time = monotonic() if time is None else time
         seq = self._sent[view] if seq is None else seq
         frame = Frame(view, seq, time, np.asarray(pixels), spacing, inhale, clock, affine)
+        frame.breathing = breathing
         check_layout(frame.pixels.shape, frame.pixels.dtype)
         parts = wire.encode_frame(frame)
         wire.decode_frame(parts)  # a mistake is best shown in the script that made it

@@ -65,6 +65,7 @@ def replay(
                 inhale=clip.inhale,
                 clock=clocks[view],
                 affine=clip.affine,
+                breathing=clip.breathing,
                 seq=None if clip.seq is None or lap else int(clip.seq[index]),
             )
             yield turn

@@ -91,7 +91,7 @@ class Subscriber(Closing):
         return self._sockets.connect(zmq.SUB, self._url, self._server, subscribe=b"", rcvtimeo=50)
 
     def _listen(self) -> None:
-        lag, tried = Lag(), monotonic()
+        lag, tried = Lag(math.inf), monotonic()  # it may run for days, so drift has no bound
         while not self._closed:
             try:
                 topic, *_, body = self._socket.recv_multipart()
@@ -102,7 +102,7 @@ class Subscriber(Closing):
             except zmq.Again:
                 if monotonic() > tried + RECONNECT_AFTER:
                     self._socket.close()
-                    self._socket, lag, tried = self._connect(), Lag(), monotonic()
+                    self._socket, lag, tried = self._connect(), Lag(math.inf), monotonic()
             except (InputError, ValueError, KeyError, TypeError):  # not a service of our version
                 self._decision = Decision()
 

@@ -39,9 +39,11 @@ class Recorder(Sink):
         self._reference: Reference | None = None
         self._gate: object = None
         self._started = time.monotonic_ns()
-        settings = {key: v for key, v in to_table(config).items() if key != "security"}
+        # A path may hold a patient's name, and a URL a password.
+        private = "reference", "record", "security"
+        settings = {key: v for key, v in to_table(config).items() if key not in private}
         for table, source in zip(settings["source"], config.sources, strict=True):
-            table["url"] = source.shown
+            table.update(url=source.shown, server=None)
         self._write("config", {"format": VERSION, "gated": gated, "config": settings})
 
     def _put(self, topic: str, message: bytes) -> None:

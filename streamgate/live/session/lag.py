@@ -2,69 +2,97 @@
 
 import math
 
-from streamgate.data import Frame
+from streamgate.respiration.sampling import next_interval
 
-DRIFT = 2e-3  # two clocks may run apart at this rate: 29.97 frames/s labelled as 30 is 1e-3
-ON_TIME = 0.05  # seconds of lag within which drift is followed
-FAST_GAIN = 2.0  # seconds gained on our clock that show a sender to be faster than real time
-FAST_WITHIN = 8.0  # seconds; a few buffered frames or a clock's step gain less than that
-SLIP = 1.0  # seconds; a smaller step back is a frame out of order
-STEADY = 1.0  # seconds at real-time pace that show it to be live again
-LONGEST_STEP = 1.0  # seconds by which one frame of a fast replay moves the gate's clock
+DRIFT = 2e-4  # two quartz clocks run apart by less than this rate
+MOST_DRIFT = 0.25  # seconds in all that are put down to it: over an hour of ordinary clocks
+ON_TIME = 0.05  # seconds of lag that are only jitter
+JUMP = 1.5  # frame intervals; a longer step of time that took no longer to arrive is a clock's jump
+NEW_ORIGIN = 1.0  # seconds; a smaller step back is a frame out of order
+# A sender that gains so many seconds on its best, within so many, is faster than real time.
+FAST_GAIN, FAST_WITHIN = 2.0, 8.0
+STEADY = 1.0  # seconds at real-time pace that show a sender to be live
+EVEN, LEAST_EVEN = 1e-4, 10  # steps of time that differ by under this share were counted, not timed
+GRADUAL = 3.0  # times its largest rise in one frame, beyond which a lag has grown gradually
 
 
 class Lag:
     """The delay of each message beyond that of the quickest so far.
 
     Arrival minus timestamp is the clocks' offset plus the delay, so its minimum is the baseline. A
-    backlog shows wherever it hides, in TCP buffers too. A sender that is faster than real time is
-    playing a file: its pauses are not delays, until it has kept real-time pace again.
+    backlog shows wherever it hides, in TCP buffers too, and ends only when messages catch up: a
+    clock that jumps takes the backlog with it. A sender that is faster than real time is playing a
+    file, and its pauses are not delays, as long as it stays ahead of where it was when it was live.
     """
 
-    def __init__(self) -> None:
-        self._time = math.inf  # makes the first message start afresh
-        self._baseline = self._mark = self._marked_at = 0.0
-        self.faster_than_real_time, self._lag = False, 0.0
+    def __init__(self, most_drift: float = MOST_DRIFT) -> None:
+        self._drift_left = most_drift
+        self._time = self._arrival = math.nan  # of the last message
+        self._interval = self._step = self.lag = self._largest_rise = 0.0
+        self._even_steps = 0
+        self._baseline = math.inf
+        self._before_jump = math.nan  # the baseline then
+        self._live_baseline = math.inf  # the last one at which the sender kept real time
+        self._mark = self._paced = (math.inf, -math.inf)  # (offset, arrival)
+        self.faster_than_real_time = False
 
-    def measure(self, time: float, arrival: float, *, restarted: bool = False) -> float:
-        offset, step = arrival - time, time - self._time
-        self._time = time
-        if step < 0 or restarted:  # a new time origin, or a slip that must not hide a backlog
-            backlog = self._lag if step > -SLIP and not restarted else 0.0
-            self._baseline = self._mark = offset - backlog
-            self._marked_at = arrival
-        gained = self._mark - offset
-        if self.faster_than_real_time:
-            self._baseline = offset
-            if gained > 2 * ON_TIME:
-                self._mark, self._marked_at = offset, arrival
-            self.faster_than_real_time = arrival - self._marked_at < STEADY
-        elif gained > FAST_GAIN:
-            self.faster_than_real_time, self._mark, self._marked_at = True, offset, arrival
-        elif arrival - self._marked_at > FAST_WITHIN:
-            self._mark, self._marked_at = self._baseline, arrival
+    def measure(self, time: float, arrival: float) -> float:
+        offset, step, waited = arrival - time, time - self._time, arrival - self._arrival
+        if math.isnan(step):
+            self._baseline, self._mark, self._paced = offset, (offset, arrival), (offset, arrival)
+        else:
+            self._follow_clock(offset, step, step - waited)
+            self._follow_pace(offset, arrival)
+        self._time, self._arrival = time, arrival
         lag = offset - self._baseline
-        if lag < ON_TIME:
-            self._baseline += min(lag, DRIFT * max(step, 0.0))
-        self._lag = max(lag, 0.0)
-        return self._lag
+        if lag < 0:
+            self._baseline, lag = offset, 0.0
+        elif lag < ON_TIME and step > 0:
+            drift = min(lag, DRIFT * step, self._drift_left)
+            self._baseline, self._drift_left = self._baseline + drift, self._drift_left - drift
+        self._largest_rise = max(self._largest_rise, lag - self.lag) if lag else 0.0
+        self.lag = lag
+        return lag
 
+    def _follow_clock(self, offset: float, step: float, gained: float) -> None:
+        """Keep the lag as it is across a jump of the sender's clock."""
+        jumped_ahead = step > JUMP * self._interval > 0 and gained > 0 and self.lag > ON_TIME
+        if step < 0 or jumped_ahead:
+            if math.isnan(self._before_jump):
+                self._before_jump = self._baseline
+            self._baseline -= gained
+            self._mark = self._mark[0] - gained, self._mark[1]
+            if step < -NEW_ORIGIN:
+                self._live_baseline = math.inf
+            return
+        if abs(offset - self._before_jump) < ON_TIME:  # it was no jump: frames were dropped
+            self._baseline = self._before_jump
+        if offset - self._baseline < ON_TIME:
+            self._before_jump = math.nan
+        self._even_steps = self._even_steps + 1 if abs(step - self._step) < EVEN * step else 0
+        self._interval, self._step = next_interval(self._interval, step), step
 
-class Pace:
-    """The lag of each view, and the gate's clock, which runs `ahead` of the arrivals.
+    def _follow_pace(self, offset: float, arrival: float) -> None:
+        """Tell a file that is played fast from a live source."""
+        paced_offset, paced_since = self._paced
+        if offset < paced_offset - 2 * ON_TIME:
+            self._paced = offset, arrival
+        elif (
+            arrival - paced_since > STEADY
+            and self.lag + ON_TIME > offset - self._baseline > -ON_TIME
+        ):
+            self._paced, self.faster_than_real_time = (offset, arrival), False
+            self._live_baseline = self._baseline
+        if self.faster_than_real_time:
+            self._baseline = min(offset, self._live_baseline)
+            if offset > paced_offset + 2 * ON_TIME:  # a pause, which shows no pace
+                self._paced = offset, arrival
+        elif self._mark[0] - offset > FAST_GAIN:
+            self.faster_than_real_time, self._mark = True, (offset, arrival)
+        if self.faster_than_real_time or arrival - self._mark[1] > FAST_WITHIN:
+            self._mark = self._baseline, arrival
 
-    The gate times its pauses and vetoes on one clock over all views. For a fast replay to be gated
-    as it would be live, that clock gains whatever the replay gains.
-    """
-
-    def __init__(self) -> None:
-        self.ahead = 0.0
-        self.views: dict[str, tuple[Lag, int, float, float]] = {}  # with the last seq, time and now
-
-    def measure(self, frame: Frame, arrival: float) -> float:
-        lag, seq, time, now = self.views.get(frame.view) or (Lag(), 0, 0.0, 0.0)
-        late = lag.measure(frame.time, arrival, restarted=frame.seq < seq)
-        if lag.faster_than_real_time:
-            self.ahead = max(self.ahead, now + min(frame.time - time, LONGEST_STEP) - arrival)
-        self.views[frame.view] = lag, frame.seq, frame.time, arrival + self.ahead
-        return late
+    @property
+    def counts_frames(self) -> bool:
+        """Whether the lag comes from times that are counted, as i / fps, and that run slow."""
+        return self._even_steps >= LEAST_EVEN and self.lag > GRADUAL * self._largest_rise

@@ -8,15 +8,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from streamgate.data import Fault, Frame, InputError, Result, Status, limits
-from streamgate.gating.checks.lateness import MAX_AGE
+from streamgate.gating.checks.lateness import MAX_AGE, slow_times
 from streamgate.gating.gate import Gate
 from streamgate.gating.rules import AmplitudeWindow, Rule, rule_from_table
 from streamgate.live.config import Config
-from streamgate.live.session.lag import Pace
+from streamgate.live.session.pace import Pace
 from streamgate.live.session.training import Training
 from streamgate.reference.model import Reference
 
 FORGET_AFTER = 10.0  # seconds of silence after which an unlearned view may lose its place
+_LATE = Status.LATE  # looking up a member of an enum is slow
 _DEFAULT_RULE = AmplitudeWindow()
 
 
@@ -78,6 +79,8 @@ class Session:
             now = _now(frame) + self._pace.ahead
             result = self.gate.process(view, frame.pixels, frame.time, age, now=now)
             result.seq, self.refusal = frame.seq, None
+            if result.status is _LATE and self._pace.counts_frames(view):
+                result.detail = slow_times(age)
             if self.training.windows:
                 self.skip(frame)
             return result
@@ -105,7 +108,7 @@ class Session:
             in_use = view in self._learned or view in self.training.fitting
             if not in_use and now - window.arrival > FORGET_AFTER:
                 del windows[view]
-                self._pace.views.pop(view, None)
+                self._pace.forget(view)
                 return True
         return False
 
@@ -134,7 +137,13 @@ class Session:
             case {"kind": "rule", "rule": {**table}}:
                 self._set_rule(rule_from_table(table))  # type: ignore[arg-type]
             case {"kind": "retrain", "views": [*views]}:
-                self._retrain(views)
+                for view in self._named(views):
+                    self.training.start(view)
+            case {"kind": "resync", "views": [*views]}:
+                for view in self._named(views):
+                    self._pace.forget(view)
+            case {"kind": "confirm" | "flip"}:
+                pass  # a note for the record: the settled reference comes through `swap`
             case {"kind": "fit", "views": views}:
                 self.training.begin(views)
             case {"kind": "fitted", "failures": failures}:
@@ -160,13 +169,12 @@ class Session:
             self.gate.rule = rule
         self.rule = rule
 
-    def _retrain(self, views: list[Any]) -> None:
+    def _named(self, views: list[Any]) -> list[str]:
+        """The views that a command names, or all where it names none."""
         known = list(dict.fromkeys([*self._learned, *self.training.windows]))
         for view in (view for view in views if view not in known):
             raise InputError(f"there is no view {view!r:.60}; the views are {known}")
-        for view in views or known:
-            self.training.start(view)
-            self._pace.views.pop(view, None)  # its present delay becomes the norm
+        return views or known
 
 
 def _now(frame: Frame) -> float:

@@ -84,7 +84,7 @@ def _socket(where: address.Address, config: SourceConfig, listens: bool) -> Iter
                 socket.subscribe(b"")
                 socket.connect(f"tcp://{where}")
         except zmq.ZMQError as error:
-            raise InputError(f"cannot open {config.url}: {error.strerror}") from None
+            raise InputError(f"cannot open {config.shown}: {error.strerror}") from None
         yield socket
 
 

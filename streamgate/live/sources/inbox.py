@@ -14,7 +14,7 @@ from secrets import token_hex
 from time import monotonic
 from typing import Any, NamedTuple
 
-from streamgate.data import Frame, InputError, Status, check_layout, check_view_name
+from streamgate.data import Breathing, Frame, InputError, Status, check_layout, check_view_name
 from streamgate.live.config import SourceConfig, ViewConfig
 
 
@@ -43,9 +43,10 @@ class Inbox:
         views: Mapping[str, ViewConfig],
         deliver: Callable[[Frame | Problem], None],
         stopping: threading.Event,
+        breathing: Breathing | None = None,
     ) -> None:
         self.config, self.stopping = config, stopping
-        self._views, self._deliver = views, deliver
+        self._views, self._deliver, self._breathing = views, deliver, breathing
         self._checked: tuple[object, ...] = ()
         self.connected("starting")
 
@@ -87,6 +88,7 @@ class Inbox:
     def put_checked(self, frame: Frame) -> None:
         """Apply the source's and the view's settings to a valid frame, and pass it on."""
         frame.clock = self.config.clock or frame.clock or self._clock
+        frame.breathing = self._breathing or frame.breathing
         if view := self._views.get(frame.view):
             axes = view.inhale or view.spacing or view.roi
             if axes and len(axes) != frame.pixels.ndim:
@@ -95,4 +97,5 @@ class Inbox:
             frame.time -= view.delay
             frame.inhale = view.inhale or frame.inhale
             frame.spacing = view.spacing or frame.spacing
+            frame.breathing = view.breathing or frame.breathing
         self._deliver(frame)

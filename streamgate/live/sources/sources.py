@@ -12,7 +12,7 @@ from typing import Any
 
 import zmq
 
-from streamgate.data import Frame, InputError
+from streamgate.data import Breathing, Frame, InputError
 from streamgate.live.config import SourceConfig, ViewConfig
 from streamgate.live.network.sockets import Closing, Sockets
 from streamgate.live.sources.inbox import Inbox, Problem
@@ -39,7 +39,9 @@ class Sources(Closing):
         configs: Sequence[SourceConfig],
         views: Mapping[str, ViewConfig] | None = None,
         sockets: Sockets | None = None,
+        breathing: Breathing | None = None,
     ) -> None:
+        self._breathing = breathing
         self._unread: deque[Frame | Problem] = deque()
         self._unread_bytes = 0
         self._failure: BaseException | None = None
@@ -69,7 +71,7 @@ class Sources(Closing):
     ) -> None:
         scheme = config.url.partition("://")[0]
         if scheme in ("tcp", "ipc"):
-            inbox = Inbox(config, views, self._unread.append, self._stopping)
+            inbox = Inbox(config, views, self._unread.append, self._stopping, self._breathing)
             publisher = ZmqSource(inbox, sockets)
             stack.callback(publisher.close)
             self._publishers.append(publisher)
@@ -79,7 +81,7 @@ class Sources(Closing):
             if scheme not in BRIDGES:
                 known = ", ".join(f"{name}://" for name in ("tcp", "ipc", *BRIDGES))
                 raise InputError(f"the source {config.shown!r} must start with one of {known}")
-            inbox = Inbox(config, views, self._hand_over, self._stopping)
+            inbox = Inbox(config, views, self._hand_over, self._stopping, self._breathing)
             thread = threading.Thread(target=self._run, args=(BRIDGES[scheme], inbox), daemon=True)
             thread.start()
             stack.callback(thread.join, 2.0)
