@@ -19,11 +19,10 @@ from scipy import ndimage
 
 import streamgate
 import streamgate_sim as sim
-from streamgate.imaging import depth as breath
-from streamgate.imaging import registration as motion
+from streamgate.imaging import registration
 from streamgate.manifold import joint
-from streamgate.reference import embedding, fitting
-from streamgate.respiration import sampling as timing
+from streamgate.reference import embedding, fitting, simultaneity, view_model
+from streamgate.respiration.lead import leads
 
 IRREGULAR = {"variation": 0.3, "drift": 1.0}
 CASES = {
@@ -51,21 +50,21 @@ def first_component(frames):
     return lambda images: (flat(images) - mean) @ axis
 
 
-def image_variance(images, guess, measure=motion.measure):
+def image_variance(images, *arguments):
     """Motion in which every patch follows the images' first principal component."""
-    found = measure(images, guess)
-    course = motion.standardised(first_component(images)(images))
+    found = registration.register(images, *arguments)
+    course = registration.standardised(first_component(images)(images))
     main = np.tensordot(course, found.shifts, 1) / len(course)
     return found._replace(course=course, shifts=course[:, None, None] * main)
 
 
 # What to patch, and with what, to leave one step of the default out.
 STEPS = {
-    "motion": (motion, "measure", image_variance),
-    "heartbeat": (breath, "without_heartbeat", lambda depth, *_: depth),
-    "lead": (embedding, "LEAD_WEIGHT", 0.0),
+    "motion": (view_model, "register", image_variance),
+    "heartbeat": (view_model, "without_heartbeat", lambda depth, *_: depth),
+    "lead": (fitting, "LEAD_WEIGHT", 0.0),
     "mm": (embedding, "MM_ERROR", 1e3),
-    "handover": (timing, "handovers", lambda spans: []),
+    "handover": (simultaneity, "handovers", lambda spans: []),
     "overlap": (fitting, "overlaps", lambda *_: []),
     "joint solve": (joint, "anchored", lambda root, anchor, strength: anchor),
 }
@@ -80,7 +79,12 @@ def ours(training, live, truth, method="anchored"):
     return {view: [r.amplitude for r in found] for view, found in results.items()}, matches
 
 
-def pca(training, live, truth):
+def with_lead(values, times, weight):
+    """The values as complex places, with our second coordinate as the imaginary part."""
+    return values + 1j * weight * leads(values, times, fitting.LEAD_LAG)
+
+
+def pca(training, live, truth, lead=0.0):
     """Favoured: it takes its sign from the truth."""
     learned, amplitude = {}, {}
     for view, clip in training.items():
@@ -88,8 +92,10 @@ def pca(training, live, truth):
         score = project(clip.frames)
         unit = score.std() * np.sign(np.corrcoef(score, truth(clip.times)[:, 0])[0, 1])
         learned[view], amplitude[view] = score / unit, project(live[view].frames) / unit
+    then = {view: with_lead(learned[view], clip.times, lead) for view, clip in training.items()}
+    now = {view: with_lead(amplitude[view], clip.times, lead) for view, clip in live.items()}
     pairs = permutations(live, 2)
-    return amplitude, {(a, b): abs(amplitude[a][:, None] - learned[b]).argmin(1) for a, b in pairs}
+    return amplitude, {(a, b): abs(now[a][:, None] - then[b]).argmin(1) for a, b in pairs}
 
 
 def score(method, training, live, truth):
@@ -142,9 +148,10 @@ def main():
         "default": (ours, None),
         "self-aligning": (lambda *case: ours(*case, "self-aligning"), None),
         "PCA": (pca, None),
+        "PCA with lead": (lambda *case: pca(*case, fitting.LEAD_WEIGHT), None),
     }
     columns |= {f"no {name}": (ours, step) for name, step in STEPS.items() if args.steps}
-    print("| Case | r |", " | ".join(columns), "| default / better peer |")
+    print("| Case | r |", " | ".join(columns), "| default / best peer |")
     for name, cases in groups.items():
         scores = []
         for case in cases:
@@ -154,7 +161,7 @@ def main():
         errors, r = np.reshape(scores, (-1, len(columns), 2)).mean(0).T
         cells = " | ".join(f"{error:.2f}" for error in errors)
         print(
-            f"| {name} | {r[0]:.3f} | {cells} | {errors[0] / errors[1:3].min():.2f} |", flush=True
+            f"| {name} | {r[0]:.3f} | {cells} | {errors[0] / errors[1:4].min():.2f} |", flush=True
         )
 
 

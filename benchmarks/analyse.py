@@ -44,7 +44,7 @@ def write(kind, frames, path):
 
         with av.open(path, "w") as container:
             stream = container.add_stream("h264", FPS, options={"preset": "veryfast"})
-            stream.height, stream.width = frames.shape[1:]
+            stream.codec_context.height, stream.codec_context.width = frames.shape[1:]
             for frame in (frames // 5).clip(0, 255).astype(np.uint8):
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "gray")))
             container.mux(stream.encode())

@@ -36,7 +36,9 @@ def recorded(folder):
 def count(name, windows):
     outcomes = []
     for frames, times, depth in windows:
-        view = streamgate.fit({"view": streamgate.Clip(frames, times)}).views["view"]
+        view = streamgate.fit({"view": streamgate.Clip(frames, times, breathing="free")}).views[
+            "view"
+        ]
         upright = np.corrcoef(view.amplitude, depth)[0, 1] > 0
         outcomes.append("unknown" if view.polarity == "unknown" else upright)
     print(

@@ -14,14 +14,14 @@ frames_url, results_url = sys.argv[1:3] or ("tcp://127.0.0.1:5555", "tcp://127.0
 seconds = float(sys.argv[3]) if len(sys.argv) > 3 else 60
 FPS, TRAINING = 15, 30
 PROBES = {"subcostal": "us0", "intercostal": "us1"}  # our names for the simulator's probes
+INHALE = (-0.5, 0.85)  # their liver moves up and to the right on inhalation; look at your own
 scanner = streamgate_sim.acquire(seed=0, views="us us")
 
 
 def grab_and_send(publisher: streamgate.Publisher, now: float) -> None:
     for view, probe in PROBES.items():
         pixels = scanner.render(probe, now).frames[0]  # your frame grabber goes here
-        # A probe does not say which way is inhale. Free breathing does, by its shape.
-        publisher.send(view, pixels, now, breathing="free")
+        publisher.send(view, pixels, now, inhale=INHALE, breathing="free")
 
 
 with (
@@ -50,6 +50,6 @@ with (
                     image = control.frame("intercostal", match.index, result.reference)
                     print(
                         "OPEN  " if gate.open else "closed",
-                        f"{result.status} {result.amplitude:+.2f}:",
+                        f"{result.time:.2f} s {result.status} {result.amplitude:+.2f}:",
                         f"matches intercostal frame {match.index}, {image.shape}",
                     )

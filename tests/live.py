@@ -93,7 +93,9 @@ class Reader(Closing):
 
 def send(publisher, frame):
     geometry = {"spacing": frame.spacing, "inhale": frame.inhale, "clock": frame.clock}
-    publisher.send(frame.view, frame.pixels, frame.time, seq=frame.seq, **geometry)
+    publisher.send(
+        frame.view, frame.pixels, frame.time, seq=frame.seq, breathing=frame.breathing, **geometry
+    )
 
 
 class Rig:

@@ -6,6 +6,7 @@ Both come from one run on two simulated MR slices: 60 frames each of training, t
 from pathlib import Path
 
 import msgpack
+import numpy as np
 import pytest
 from mcap.reader import make_reader
 
@@ -51,3 +52,19 @@ def test_the_recording_runs_again_with_its_commands(published):
     assert [r.amplitude for r in again] == pytest.approx(
         [r["amplitude"] for r in published], abs=1e-3
     )
+
+
+def test_a_stored_polarity_from_dwell_waits_for_confirm_or_free_breathing(tmp_path):
+    with np.load(REFERENCE) as file:
+        arrays = dict(file)
+    header = arrays["header"].item()
+    assert '"polarity": "inhale"' in header
+    arrays["header"] = np.array(header.replace('"polarity": "inhale"', '"polarity": "dwell"'))
+    np.savez(tmp_path / "dwell.npz", **arrays)
+    reference = streamgate.Reference.load(tmp_path / "dwell.npz")
+    view = streamgate.Reference.load(REFERENCE).views["mr0"]
+    assert not reference.views["mr0"].decided
+    for settled in reference.confirm("mr0"), reference.breathing_freely("mr0"):
+        assert settled.views["mr0"].decided
+        assert np.array_equal(settled.views["mr0"].amplitude, view.amplitude)
+        assert np.array_equal(settled.views["mr0"].clip.frames, view.clip.frames)

@@ -77,6 +77,12 @@ class _Part:
         at = self._indices[key]
         return self._frames[slice(at.start, at.stop, at.step) if isinstance(at, range) else at]
 
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self[:], dtype)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Clip:

@@ -96,7 +96,7 @@ class Gate:
             self._id,
             breath.amplitude,
             placement.coordinate,
-            state.matcher.find(*placement.coordinate),
+            state.matcher.find(*placement.coordinate, placement.fault is None),
             breath.phase,
             breath.predicted,
             breath.rate,

@@ -74,6 +74,8 @@ class ViewState:
         amplitude, millimetres = coordinate[0], self.view.millimetres
         if not math.isfinite(amplitude):
             return NOT_FINITE
+        if timing.restarted:
+            self._frozen.restart()
         stale, frozen = self._frozen.check(amplitude, timing.step)
         mismatch = self.appearance.check(frame, amplitude, timing.step)
         if mismatch and mismatch.status in _SHOWS_NO_BREATH:

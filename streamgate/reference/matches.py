@@ -74,9 +74,10 @@ class Matcher:
         self._numbers = np.zeros((2, MATCHES * len(others)), np.int64)
         self._places = np.zeros(self._numbers.shape)
 
-    def find(self, x: float, y: float) -> dict[str, list[Match]]:
-        """{other view: its matches, best first} for the place (x, y)."""
+    def find(self, x: float, y: float, believed: bool = True) -> dict[str, list[Match]]:
+        """{other view: its matches, best first}. None is good unless the place is `believed`."""
         _search(*self._searched, x, y, self._numbers, self._places)
         (indices, seqs), (times, distances) = self._numbers.tolist(), self._places.tolist()
-        found = list(map(Match, indices, seqs, times, distances, map(GOOD.__ge__, distances)))
+        good = map((GOOD if believed else -1.0).__ge__, distances)
+        found = list(map(Match, indices, seqs, times, distances, good))
         return {name: found[part] for name, part in self._slices}

@@ -15,7 +15,7 @@ MOST_RIVAL = 0.4  # of the main motion; chest and belly differ by up to 0.3
 SLIDING_RIVAL = 0.75  # of the share that deforms, which is small where the whole picture slides
 MOST_FAST = 0.5  # share of the depth's variance that is as fast as a heartbeat
 LEAST_TURNS = 3  # two breaths
-# Standard deviations of the depth. Reconstruction and flicker shift still tissue by about the first.
+# Standard deviations of the depth. Flicker shifts still tissue by about the first.
 LEAST_MOTION, LEAST_PIXELS = 0.002, 0.3  # of the image's side, or in pixels
 SLIGHT = 3.3  # times that, below which it may be the chest wall, which rises on inhalation
 

@@ -1,9 +1,12 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 from live import PATIENCE, free_url, serving, until
 
+import streamgate_sim
 from streamgate.live.config import load_config, to_table
 
 ROOT = Path(__file__).parents[2]
@@ -41,3 +44,6 @@ def test_the_two_view_script_gates_with_its_config():
         finally:
             script.kill()
     assert script.returncode == 0 and " ok " in output and "matches intercostal frame" in output
+    times, amplitudes = np.array(re.findall(r"(\S+) s ok (\S+):", output), float).T
+    depth = streamgate_sim.acquire(seed=0, views="us us").truth(times)[:, 0]
+    assert np.corrcoef(amplitudes, depth)[0, 1] > 0.9

@@ -63,7 +63,7 @@ def test_a_wrong_option_is_named(option, value, cause):
 @pytest.mark.parametrize("name", ["run", "record", "probe"])
 def test_a_cameras_password_is_neither_shown_nor_recorded(name, tmp_path):
     address, path = free_url().removeprefix("tcp://"), tmp_path / "run.mcap"
-    url = f"http://doctor:hunter2@{address}/video?token=hunter2"
+    url = f"http://doctor:x@hunter2@{address}/hunter2/video?token=hunter2"
     options = {
         "run": ("--results", free_url(), "--frames", url, "--record", path),
         "record": (path, "--frames", url),
@@ -71,7 +71,7 @@ def test_a_cameras_password_is_neither_shown_nor_recorded(name, tmp_path):
     }
     with command(name, *options[name]) as child:
         output = ""
-        while f"http://{address}/video: waiting" not in output:
+        while f"http://{address}: waiting" not in output:
             output += next(child.stdout)
         child.send_signal(signal.SIGINT)
         output += child.communicate(timeout=PATIENCE)[0]

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from streamgate.imaging import cells
-from streamgate.imaging import depth as breath
-from streamgate.imaging import registration as motion
+from streamgate.imaging.registration import register
 from streamgate.imaging.smoothing import blur
+from streamgate.reference.depth import measure_depth
 
 LAYOUTS = {
     "plain": lambda a: a,
@@ -50,7 +50,7 @@ def test_a_known_shift_is_measured_in_millimetres(shape, inhale):
     moved = 3 * np.sin(np.linspace(0, 12, 60)) ** 4
     direction = np.r_[0, inhale][-3:]
     images = [ndimage.shift(texture, d * direction, mode="grid-wrap") for d in moved]
-    found = motion.measure(np.float32(1 + images / texture.std() / 5), -(moved**2))
-    depth = breath.measure(found, np.full(len(inhale), 2.0), np.array(inhale, float)).depth
+    found = register(np.float32(1 + images / texture.std() / 5), -(moved**2), -(moved**2))
+    depth = measure_depth(found, np.full(len(inhale), 2.0), np.array(inhale, float)).values
     assert np.corrcoef(depth, moved)[0, 1] > 0.999
     assert np.polyfit(2 * moved, depth, 1)[0] == pytest.approx(1, abs=0.15)

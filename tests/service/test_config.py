@@ -56,6 +56,14 @@ def test_a_second_service_does_not_take_the_first_ones_control_port():
     assert load_config(results="tcp://127.0.0.1:6000").control_url == "tcp://127.0.0.1:*"
 
 
-@pytest.mark.parametrize("url", ["rtsp://me:s3/c@ret@cam/live", "rtsp://cam/live?password=s3cret"])
-def test_a_source_is_shown_without_its_password(url):
-    assert SourceConfig(url).shown == "rtsp://cam/live"
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("rtsp://me:s3/c@ret@cam/live", "rtsp://..."),
+        ("rtsp://me:s3c@ret@cam:554/live", "rtsp://cam:554"),
+        ("rtsp://cam/live?password=s3cret", "rtsp://cam"),
+        ("https://cam/s3cret/live", "https://cam"),
+    ],
+)
+def test_a_source_is_shown_without_its_secrets(url, shown):
+    assert SourceConfig(url).shown == shown

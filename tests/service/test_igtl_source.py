@@ -105,5 +105,5 @@ def test_a_stalled_message_is_given_up(link, monkeypatch):
 
 @pytest.mark.parametrize("url", ["igtl://127.0.0.1:port", "igtl://127.0.0.1:1?geometry=mine"])
 def test_a_wrong_url_is_named(url):
-    with source(url) as sources, pytest.raises(InputError, match="igtl://127"):
+    with source(url) as sources, pytest.raises(InputError, match=r"igtl://.*(port|PORT)"):
         take(sources, 1)

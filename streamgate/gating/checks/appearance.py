@@ -14,14 +14,10 @@ from streamgate.reference.view import View
 LIMIT = 1.9  # on mismatch and shift, as a multiple of their bounds in left-out training frames
 ENOUGH_TRAINING = 15.0  # seconds; a shorter window has not shown how much breaths differ
 MOST_WIDENING = 2.0  # factor on the limits for such a window
-AGEING_SECONDS, MOST_AGEING = (
-    4.0,
-    2.0,
-)  # the mismatch's limit follows slow change, up to this factor
+# The mismatch's limit follows slow change, up to this factor.
+AGEING_SECONDS, MOST_AGEING = 4.0, 2.0
 INHALED_LENIENCE = 0.3  # share of the tolerance for deep breaths that is left if they are gated
-DEEP_SHIFT = (
-    10.0  # limits that a deep breath adds to the shift, per breath, as it moves more tissue
-)
+DEEP_SHIFT = 10.0  # limits that each breath of extra depth adds to the shift, as more tissue moves
 TOO_HIGH = 1.15  # place above which even a foreign image could pass, so a fault cannot end there
 # After a move or a jolt, frames must match for MOST_DOUBT seconds as well as they did before it. A
 # small shift along the breathing shows only as a jolt and then a slightly higher mismatch.
@@ -115,5 +111,5 @@ class AppearanceCheck:
             self._fault = diagnose(self._view, pixels, self._image, self._errors, place, before)
             self._doubting |= self._fault.status in (Status.MOVED, Status.UNFAMILIAR)
         else:
-            self._fault = self._fault or MOVED
+            return self._fault or MOVED
         return self._fault

@@ -22,7 +22,8 @@ BREATHED = 0.3  # breaths; so much motion is no grabber's jitter
 # Above this amplitude, lively tissue has left the cells that it had at rest, and less is asked.
 INHALED, INHALED_SHARE = 0.5, 0.2
 THAW_SECONDS = 1.0  # of life that end a loop or noise, since either can look alive for a moment
-REMEMBERED = 512  # pictures: 17 s at 30 frames a second, longer than a scanner's cine loop
+# Pictures, and seconds, of the longest cine loop. A longer one is a scan that is being replayed.
+REMEMBERED, LONGEST_LOOP = 512, 17.0
 ECHO = 0.25  # of its distance from the last picture, within which one is an earlier picture again
 # Pictures in a row that must follow an earlier run. A short loop must have gone round once.
 LEAST_RUN, MOST_RUN = 3, 8
@@ -44,6 +45,8 @@ STATE = np.dtype(
         ("amplitude", "f8"),  # at that last change
         ("earlier_seconds", "f8"),  # since the picture EARLIER
         ("count", "i8"),  # of the pictures that differed from the one before
+        ("interval", "f8"),  # running mean seconds between them
+        ("owed", "i8"),  # changes of tissue that must come before a repeated picture counts as over
         ("looping", "?"),
         ("cause", "i8"),  # of the last loop or lifeless stretch
         ("thaw", "f8"),  # seconds until that is over
@@ -72,10 +75,11 @@ def _distance(s: Any, lag: int) -> float:
 
 
 @kernel
-def _loops(s: Any) -> bool:
+def _loops(s: Any, step: float) -> bool:
     """Remember the signature, and tell whether the latest pictures follow an earlier run."""
     looping, most = False, ECHO * _distance(s, 1)
-    for lag in range(2, min(s.count, REMEMBERED - 1) + 1):
+    s.interval += (step - s.interval) / min(s.count + 1, MOST_RUN)
+    for lag in range(2, int(min(s.count, REMEMBERED - 1, LONGEST_LOOP / s.interval)) + 1):
         s.runs[lag] = min(s.runs[lag] + 1, MOST_RUN) if _distance(s, lag) < most else 0
         looping |= s.runs[lag] >= min(max(lag, LEAST_RUN), MOST_RUN)
     _copy(s.signature, s.signatures[s.count % REMEMBERED])
@@ -115,6 +119,7 @@ def check_frozen(
     else:
         changed = not s.count or _has_tissue_changed(s, model, pictures, amplitude)
         if changed:
+            s.owed = max(s.owed - 1, 0)
             s.tissue_seconds[1], s.tissue_frames[1] = s.tissue_seconds[0], s.tissue_frames[0]
             s.tissue_seconds[0], s.tissue_frames[0], s.amplitude = 0, 0, amplitude
         if changed or s.earlier_seconds > liveness.MOMENT:
@@ -122,10 +127,12 @@ def check_frozen(
             s.earlier_seconds = 0
         _copy(pictures[NOW], pictures[LAST])
         liveness.sign(model, pictures[NOW], s.signature)
-        s.stale, s.repeats, s.looping = 0, 0, _loops(s)
+        s.stale, s.repeats, s.looping = 0, 0, _loops(s, step)
 
     lifeless = s.tissue_seconds[1] > TISSUE_SECONDS and s.tissue_frames[1] > TISSUE_FRAMES
     if s.repeats >= FROZEN_REPEATS and s.stale + step > FROZEN_SECONDS:
+        s.owed = len(s.tissue_seconds)
+    if s.owed:
         return s.stale, REPEATED
     if s.looping or lifeless:
         s.cause, s.thaw = LOOPED if s.looping else LIFELESS, THAW_SECONDS
@@ -137,7 +144,7 @@ def check_frozen(
 @cache
 def prepare() -> None:
     rows = np.ones((liveness.ROWS, liveness.SIGNATURE), np.float32)
-    check_frozen(np.zeros(1, STATE), rows, rows[:3].copy(), rows[0], 0.0, 0.0)
+    check_frozen(np.zeros(1, STATE), rows, rows[:3].copy(), rows[0], 0.0, 1.0)
 
 
 class FrozenCheck:
@@ -151,6 +158,10 @@ class FrozenCheck:
             self._state = earlier._state
             pictures[:] = liveness.standardise_all(model, earlier._cells[None])
         self._arguments = self._state, model, pictures, cells
+
+    def restart(self) -> None:
+        """A new stream has begun, which may well be a recording of the last one."""
+        self._state["count"] = self._state["runs"] = 0
 
     def check(self, amplitude: float, step: float) -> tuple[float, Fault | None]:
         stale, cause = check_frozen(*self._arguments, amplitude, step)

@@ -20,6 +20,7 @@ class Timing(Struct, frozen=True, gc=False):
     now: float  # on the one clock over all views
     step: float  # since the view's last frame, with a pause cut short
     fault: Fault | None
+    restarted: bool = False  # its clock went far back, as that of a new stream does
 
 
 class TimeOrderCheck:
@@ -51,4 +52,5 @@ class TimeOrderCheck:
             self.interval = next_interval(self.interval, step)
         else:
             step = self.interval
-        return Timing(time, age, last_now if fault and now is None else at, step, fault)
+        at = last_now if fault and now is None else at
+        return Timing(time, age, at, step, fault, time < last - RESET_SECONDS)
