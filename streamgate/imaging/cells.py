@@ -61,25 +61,39 @@ def _short_sum(values: np.ndarray, start: int, count: int) -> np.float32:
 
 
 @kernel
+def _sum_cells(
+    sums: np.ndarray, step: int, share: float, out: np.ndarray, first: int, count: int
+) -> None:
+    for k in range(count):
+        out[first + np.uint64(k)] = _short_sum(sums, k * step, step) * share
+
+
+@kernel
 def _bin(
     pixels: np.ndarray, slices: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray
 ) -> None:
-    left, width = columns[0], columns[-1] - columns[0]
-    sums = np.empty(width, np.float32)
-    cell = 0
+    left, width, last = np.uint64(columns[0]), columns[-1] - columns[0], len(columns) - 2
+    step = columns[1] - columns[0]  # only the last cell may be wider
+    sums = np.zeros(width, np.float32)
+    cell = np.uint64(0)
     for i in range(len(slices) - 1):
         for j in range(len(rows) - 1):
-            sums[:] = 0
             for z in range(slices[i], slices[i + 1]):
                 for y in range(rows[j], rows[j + 1]):
-                    line = pixels[z, y, left:]
                     for x in range(width):
-                        sums[x] += np.float32(line[x])
+                        sums[x] += np.float32(pixels[z, y, left + np.uint64(x)])
             lines = (slices[i + 1] - slices[i]) * (rows[j + 1] - rows[j])
-            for k in range(len(columns) - 1):
-                count = columns[k + 1] - columns[k]
-                out[cell] = _short_sum(sums, columns[k] - left, count) / np.float32(lines * count)
-                cell += 1
+            share, rest = np.float32(1 / (lines * step)), width - last * step
+            if step == 4:  # the commonest small step, whose sums vectorise once it is a constant
+                _sum_cells(sums, 4, share, out, cell, last)
+            else:
+                _sum_cells(sums, step, share, out, cell, last)
+            cell += np.uint64(last + 1)
+            out[cell - np.uint64(1)] = _short_sum(sums, last * step, rest) / np.float32(
+                lines * rest
+            )
+            for x in range(width):
+                sums[x] = 0
 
 
 @cache

@@ -5,8 +5,9 @@ from functools import cache
 import numpy as np
 
 from streamgate.imaging import cells
-from streamgate.imaging.features import extract, normalise
+from streamgate.imaging.features import COMPONENTS, extract, normalise
 from streamgate.manifold.jit import kernel
+from streamgate.manifold.lle import NEIGHBOURS
 from streamgate.manifold.project import project
 from streamgate.reference.view import Embedded
 from streamgate.respiration.lead import follow_lead, new_memory
@@ -31,7 +32,10 @@ def _locate(
         return np.nan, np.nan
     point = np.empty(len(axes), np.float32)
     extract(image, mean, axes, point)
-    amplitude, second = project(point, points, carried, neighbours, regulariser)
+    if len(point) == COMPONENTS and neighbours == NEIGHBOURS:  # constants let the loops unroll
+        amplitude, second = project(point[:COMPONENTS], points, carried, NEIGHBOURS, regulariser)
+    else:
+        amplitude, second = project(point, points, carried, neighbours, regulariser)
     return amplitude, second + lead_weight * follow_lead(memory, amplitude, time, lead_lag)
 
 

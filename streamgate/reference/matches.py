@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,9 @@ from streamgate.manifold.project import MATCHES, closest
 from streamgate.reference.view import View
 
 GOOD = 0.1  # farthest good match, in typical breaths: 1 to 2 mm, or about a pixel
+_MATCH = np.dtype(
+    {"names": Match.__struct_fields__, "formats": ("i8", "i8", "f8", "f8", "?")}, True
+)
 
 
 class Catalogue(NamedTuple):
@@ -40,21 +44,21 @@ def _search(
     places: np.ndarray,
     numbers: np.ndarray,
     own: int,
+    found: np.ndarray,
     x: float,
     y: float,
-    found_numbers: np.ndarray,
-    found_places: np.ndarray,
+    believed: bool,
 ) -> None:
-    """For each view but `own`, fill in (index, seq) and (time, distance) of its matches."""
+    """Fill `found` with the matches of each view but `own`, view after view."""
     slot = 0
     for view in range(len(starts) - 1):
         if view != own:
             start, stop = starts[view], starts[view + 1]
             for row, squared in closest(places[0, start:stop], places[1, start:stop], x, y):
-                found_numbers[0, slot] = numbers[0, start + row]
-                found_numbers[1, slot] = numbers[1, start + row]
-                found_places[0, slot] = places[2, start + row]
-                found_places[1, slot] = np.sqrt(squared)
+                match, at = found[slot], start + row
+                match.index, match.seq, match.time = numbers[0, at], numbers[1, at], places[2, at]
+                match.distance = np.sqrt(squared)
+                match.good = believed and match.distance <= GOOD
                 slot += 1
 
 
@@ -68,16 +72,12 @@ class Matcher:
 
     def __init__(self, catalogue: Catalogue, view: str) -> None:
         names, *arrays = catalogue
-        self._searched = *arrays, names.index(view)
-        others = [name for name in names if name != view]
-        self._slices = [(n, slice(MATCHES * i, MATCHES * (i + 1))) for i, n in enumerate(others)]
-        self._numbers = np.zeros((2, MATCHES * len(others)), np.int64)
-        self._places = np.zeros(self._numbers.shape)
+        self._others = [name for name in names if name != view]
+        self._found = np.zeros(MATCHES * len(self._others), _MATCH)
+        self._searched = *arrays, names.index(view), self._found
 
     def find(self, x: float, y: float, believed: bool = True) -> dict[str, list[Match]]:
         """{other view: its matches, best first}. None is good unless the place is `believed`."""
-        _search(*self._searched, x, y, self._numbers, self._places)
-        (indices, seqs), (times, distances) = self._numbers.tolist(), self._places.tolist()
-        good = map((GOOD if believed else -1.0).__ge__, distances)
-        found = list(map(Match, indices, seqs, times, distances, good))
-        return {name: found[part] for name, part in self._slices}
+        _search(*self._searched, x, y, believed)
+        found = starmap(Match, self._found.tolist())
+        return {name: [next(found), next(found), next(found)] for name in self._others}

@@ -35,6 +35,8 @@ class Signs(NamedTuple):
 def judge(name: str, depth: np.ndarray, times: np.ndarray, signs: Signs) -> tuple[float, bool]:
     """(the depth's error over its standard deviation, whether it is slight), or FitError."""
     floor = min(LEAST_MOTION * signs.side, LEAST_PIXELS * signs.pixel) / (depth.std() + 1e-30)
+    slight = SLIGHT * floor > 1
+    floor *= min(SLIGHT * floor, 1)  # larger motion shows its own error in the other signs
     squared = (
         signs.rebuilt
         + (1 - signs.agreement) / 2
@@ -54,5 +56,5 @@ def judge(name: str, depth: np.ndarray, times: np.ndarray, signs: Signs) -> tupl
     elif not 1 - error >= LEAST_QUALITY:
         detail = "the image changes, but its parts do not move back and forth together"
     else:
-        return error, SLIGHT * floor > 1
+        return error, slight
     raise FitError(name, Status.NO_BREATHING, detail)

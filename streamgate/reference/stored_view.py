@@ -118,7 +118,10 @@ def _check_embedding(
     grid, basis, points, carried, projection = embedded
     cells, sides = int(np.prod(grid.shape)), (1, *clip.frames.shape[1:])[-3:]
     inside = all(
-        edges[0] >= 0 and edges[-1] <= side and min(np.diff(edges)) > 0
+        edges[0] >= 0
+        and edges[-1] <= side
+        and min(np.diff(edges)) > 0
+        and not np.diff(edges[:-1], 2).any()
         for edges, side in zip(grid, sides, strict=True)
     )
     _check_shapes(

@@ -22,7 +22,7 @@ BREATHED = 0.3  # breaths; so much motion is no grabber's jitter
 # Above this amplitude, lively tissue has left the cells that it had at rest, and less is asked.
 INHALED, INHALED_SHARE = 0.5, 0.2
 THAW_SECONDS = 1.0  # of life that end a loop or noise, since either can look alive for a moment
-# Pictures, and seconds, of the longest cine loop. A longer one is a scan that is being replayed.
+# Pictures (a power of two) and seconds of the longest cine loop. A longer one is a replayed scan.
 REMEMBERED, LONGEST_LOOP = 512, 17.0
 ECHO = 0.25  # of its distance from the last picture, within which one is an earlier picture again
 # Pictures in a row that must follow an earlier run. A short loop must have gone round once.
@@ -51,7 +51,8 @@ STATE = np.dtype(
         ("cause", "i8"),  # of the last loop or lifeless stretch
         ("thaw", "f8"),  # seconds until that is over
         ("signature", "f4", liveness.SIGNATURE),
-        ("signatures", "f4", (REMEMBERED, liveness.SIGNATURE)),  # of those pictures, in a ring
+        ("signatures", "f4", (liveness.SIGNATURE, REMEMBERED)),  # of those pictures, in a ring
+        ("distances", "f4", REMEMBERED),  # squared, from the signature to each of them
         ("runs", "u1", REMEMBERED),  # pictures in a row that repeated the one so many before
     ],
     align=True,
@@ -66,23 +67,25 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
 
 
 @kernel
-def _distance(s: Any, lag: int) -> float:
-    """Squared, from the signature to that of `lag` pictures ago. A running ECG counts little."""
-    earlier, total = s.signatures[(s.count - lag) % REMEMBERED], np.float32(0)
-    for k in range(liveness.SIGNATURE):
-        total += min((s.signature[k] - earlier[k]) ** 2, np.float32(1))
-    return float(total) / liveness.SIGNATURE
-
-
-@kernel
 def _loops(s: Any, step: float) -> bool:
     """Remember the signature, and tell whether the latest pictures follow an earlier run."""
-    looping, most = False, ECHO * _distance(s, 1)
+    squared = s.distances
+    for slot in range(REMEMBERED):
+        squared[slot] = 0
+    for k in range(liveness.SIGNATURE):
+        for slot in range(REMEMBERED):  # capped, so that a running ECG counts for little
+            apart = (s.signatures[k, slot] - s.signature[k]) ** 2
+            squared[slot] += apart if apart < np.float32(1) else np.float32(1)
     s.interval += (step - s.interval) / min(s.count + 1, MOST_RUN)
+    looping, most = False, ECHO * squared[(s.count - 1) & (REMEMBERED - 1)]
     for lag in range(2, int(min(s.count, REMEMBERED - 1, LONGEST_LOOP / s.interval)) + 1):
-        s.runs[lag] = min(s.runs[lag] + 1, MOST_RUN) if _distance(s, lag) < most else 0
-        looping |= s.runs[lag] >= min(max(lag, LEAST_RUN), MOST_RUN)
-    _copy(s.signature, s.signatures[s.count % REMEMBERED])
+        if squared[(s.count - lag) & (REMEMBERED - 1)] < most:
+            s.runs[lag] = min(s.runs[lag] + 1, MOST_RUN)
+            looping |= s.runs[lag] >= min(max(lag, LEAST_RUN), MOST_RUN)
+        else:
+            s.runs[lag] = 0
+    for k in range(liveness.SIGNATURE):
+        s.signatures[k, s.count % REMEMBERED] = s.signature[k]
     s.count += 1
     return looping
 
