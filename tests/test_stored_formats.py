@@ -1,6 +1,6 @@
 """What users stored with a release must open in every later one. Never regenerate a fixture.
 
-Both come from one run on two simulated MR slices: 60 frames each of training, then 16 gated.
+Those of version 1 come from one run on two simulated MR slices: 60 frames each of training, then 16 gated.
 """
 
 from pathlib import Path
@@ -17,13 +17,17 @@ FIXTURES = Path(__file__).parent / "fixtures"
 REFERENCE, RECORDING = FIXTURES / "reference-v1.npz", FIXTURES / "recording-v1.mcap"
 
 
-@pytest.fixture(scope="module")
-def published():
+def results_in(recording):
     """The gated results of the live run, read without our own reader."""
-    with RECORDING.open("rb") as file:
+    with recording.open("rb") as file:
         messages = make_reader(file).iter_messages(["result"], log_time_order=False)
         results = [msgpack.unpackb(message.data) for _, _, message in messages]
     return [result for result in results if result["reference"]]
+
+
+@pytest.fixture(scope="module")
+def published():
+    return results_in(RECORDING)
 
 
 def test_the_reference_opens_whole_and_gates_as_it_did(published):
@@ -68,3 +72,19 @@ def test_a_stored_polarity_from_dwell_waits_for_confirm_or_free_breathing(tmp_pa
         assert settled.views["mr0"].decided
         assert np.array_equal(settled.views["mr0"].amplitude, view.amplitude)
         assert np.array_equal(settled.views["mr0"].clip.frames, view.clip.frames)
+
+
+def test_version_2_opens_whole_and_runs_again_with_its_confirm():
+    """Learned from the frames of the first recording, without `inhale`, and confirmed."""
+    reference, recording = FIXTURES / "reference-v2.npz", FIXTURES / "recording-v2.mcap"
+    view, clip = (
+        streamgate.Reference.load(reference).views["mr0"],
+        streamgate.read(RECORDING)["mr0"],
+    )
+    assert view.polarity == "confirmed" and np.array_equal(view.clip.frames, clip.frames[:60])
+    assert np.array_equal(streamgate.read(recording)["mr0"].frames[:], clip.frames[60:])
+    again = [r for r in rerun(recording) if isinstance(r, streamgate.Result)]
+    assert [r.status for r in again] == ["polarity_unknown"] * 4 + ["ok"] * 12
+    assert [r.amplitude for r in again] == pytest.approx(
+        [r["amplitude"] for r in results_in(recording)], abs=1e-3
+    )

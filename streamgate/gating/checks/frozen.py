@@ -93,7 +93,7 @@ def _loops(s: Any, step: float) -> bool:
 @kernel
 def _has_tissue_changed(s: Any, model: np.ndarray, pictures: np.ndarray, amplitude: float) -> bool:
     """Since the last picture, or since a moment ago, as a pulse takes several fast frames."""
-    least = liveness.TISSUE * (1.0 if amplitude < INHALED else INHALED_SHARE)
+    least = liveness.TISSUE * (1.0 if amplitude < INHALED or s.owed else INHALED_SHARE)
     return (
         abs(amplitude - s.amplitude) > BREATHED
         or liveness.tissue_change(model, pictures[LAST], pictures[NOW]) > least

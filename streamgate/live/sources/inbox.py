@@ -88,7 +88,8 @@ class Inbox:
     def put_checked(self, frame: Frame) -> None:
         """Apply the source's and the view's settings to a valid frame, and pass it on."""
         frame.clock = self.config.clock or frame.clock or self._clock
-        frame.breathing = self._breathing or frame.breathing
+        if frame.breathing != "controlled":  # a setting for all views never overrules that warning
+            frame.breathing = self._breathing or frame.breathing
         if view := self._views.get(frame.view):
             axes = view.inhale or view.spacing or view.roi
             if axes and len(axes) != frame.pixels.ndim:
