@@ -1,6 +1,6 @@
 """Matching error across views, beside the published method and PCA, and what each step adds.
 
-usage: accuracy.py [DATA_FOLDER] [--seeds N ...] [--steps]
+usage: accuracy.py [DATA_FOLDER] [--seeds N ...] [--steps] [--only NAME]
 
 The error is the mean distance in true breathing state between a live frame and its match, in mm.
 DATA_FOLDER/mr holds .npz files with `frames`, `times` and a `navigator`, feet down. Each is cut
@@ -126,8 +126,12 @@ def recorded(folder, together):
         upper = streamgate.Clip(frames[:, :row], times, (1, 1), (1, 0), "scanner")
         lower = replace(upper, frames=frames[:, row:])
         second = slice(third) if together else slice(third, 2 * third)
+        training = {"upper": upper[:third], "lower": lower[second]}
+        if refused := streamgate.fit(training).rejected:
+            print(f"{path.stem} is left out: {refused}")
+            continue
         yield (
-            {"upper": upper[:third], "lower": lower[second]},
+            training,
             {"upper": upper[2 * third :], "lower": lower[2 * third :]},
             lambda at, times=times, navigator=navigator: np.interp(at, times, navigator)[:, None],
         )
@@ -137,6 +141,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("--seeds", type=int, nargs="+", default=range(100, 104))
+    parser.add_argument("--only", default="", help="the cases whose name starts so")
     parser.add_argument("--steps", action="store_true", help="also leave out each step in turn")
     args = parser.parse_args()
     groups = {name: simulated(*case, args.seeds) for name, case in CASES.items()}
@@ -153,6 +158,8 @@ def main():
     columns |= {f"no {name}": (ours, step) for name, step in STEPS.items() if args.steps}
     print("| Case | r |", " | ".join(columns), "| default / best peer |")
     for name, cases in groups.items():
+        if not name.startswith(args.only):
+            continue
         scores = []
         for case in cases:
             for method, step in columns.values():

@@ -1,6 +1,7 @@
 """What users stored with a release must open in every later one. Never regenerate a fixture.
 
-Those of version 1 come from one run on two simulated MR slices: 60 frames each of training, then 16 gated.
+Those of version 1 come from one run on two simulated MR slices: 60 frames each of training, then
+16 gated.
 """
 
 from pathlib import Path

@@ -20,6 +20,8 @@ TISSUE = 0.3  # of that, from which tissue has changed
 TISSUE_CAP = 4.0  # on one cell's share in that
 LIVELY, CALM = 0.1, 0.5  # shares of the cells that change most, and least, at rest
 BREATHED = 0.2  # share of a cell's variance that follows the breath, which that of an ECG does not
+OUTLIER = 4.4  # times the mean change, which Gaussian noise passes in one cell of 2000
+UNEVEN = 0.006  # share of such cells that shows a pulse
 SIGNATURE = 16  # numbers that tell a picture from the hundreds before it
 
 # The model's rows. SHIFTS and FITTERS have one for each of the last two axes.
@@ -67,6 +69,18 @@ def tissue_change(model: np.ndarray, before: np.ndarray, picture: np.ndarray) ->
         total += excess if excess < f4(TISSUE_CAP) else f4(TISSUE_CAP)
         lively += f4(1) if model[LIVELY_WEIGHT, i] > 0 else f4(0)
     return total / lively if lively > 0 else 1.0
+
+
+@kernel
+def is_uneven(model: np.ndarray, before: np.ndarray, picture: np.ndarray) -> bool:
+    """Whether more cells stand out of the change than noise would make, wherever they lie."""
+    f4: Any = np.float32
+    usual = share = f4(0)
+    for i in range(len(picture)):
+        usual += abs(picture[i] - before[i]) * model[SHARE, i]
+    for i in range(len(picture)):
+        share += model[SHARE, i] if abs(picture[i] - before[i]) > f4(OUTLIER) * usual else f4(0)
+    return share > UNEVEN
 
 
 @kernel

@@ -18,6 +18,9 @@ MOST_FRAMES = 1500  # from which the appearance is learned
 SPAN, LEAST_SPAN = (2, 90), 0.5  # percentiles of the amplitude for the outer knots; breaths
 LEAST_MISMATCH = 0.3  # for images with next to no noise
 BOUND = 97  # percentile of the mismatch, short of a cough's few frames
+# The shift's bound is at most so many times this percentile, or a move that was too brief to be cut
+# from the window would pass ever after.
+TAIL, USUAL = 2.0, 75
 REST = 0.7  # seconds on each side of an end-exhale, in which the breath hardly moves
 LEAST_SHIFT = 0.003  # of the image's side, about 1 mm: as far as still tissue may always stray
 SHIFTED_FRAMES = 8  # at end-exhale, from which the effect of a shift is taken
@@ -94,7 +97,8 @@ def _usual(compared: np.ndarray, places: np.ndarray, side: int) -> np.ndarray:
         np.percentile(mismatch[within], BOUND),
         mismatch[moving if moving.any() else within].mean(),
     )
-    most_shift = max(np.percentile(shift[within], BOUND), LEAST_SHIFT * side)
+    usual, highest = np.percentile(shift[within], [USUAL, BOUND])
+    most_shift = max(min(highest, TAIL * usual), LEAST_SHIFT * side)
     return np.append(np.maximum(bounds, LEAST_MISMATCH), most_shift)
 
 

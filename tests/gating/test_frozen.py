@@ -46,12 +46,19 @@ def test_a_real_scan_that_freezes_at_exhale_shuts_the_gate(data, name, grabber):
     assert not column(results, "open").any() and "frozen" in column(results, "status")
 
 
+@pytest.mark.parametrize("level", [0.0, 0.5, 0.9])
 @pytest.mark.parametrize("view", ["mr0", "us1"])
-def test_a_true_hold_is_not_frozen(view):
+def test_a_true_hold_is_not_frozen(view, level):
     scan, reference = person("mr us")
-    held = replace(scan, breathing=replace(scan.breathing, holds=[sim.Hold(36, 15, 0.0)]))
+    held = replace(scan, breathing=replace(scan.breathing, holds=[sim.Hold(36, 15, level)]))
     results = [r for r in run(Gate(reference), {view: held.live[view]}) if 39 < r.time < 50]
-    assert column(results, "open").mean() > 0.97
+    assert np.mean(column(results, "status") == "ok") > 0.97
+
+
+def test_slow_deep_breaths_are_not_frozen():
+    scan = sim.acquire(2, "mr", live=30, rate=8, depth=25, fps=10)
+    results = run(Gate(streamgate.fit(scan.training)), scan.live)
+    assert "frozen" not in column(results, "status")
 
 
 def test_a_scan_that_is_replayed_in_a_loop_is_no_cine_loop():

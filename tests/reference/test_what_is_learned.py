@@ -47,6 +47,17 @@ def test_a_step_in_training_is_not_learned(data, pixels):
     assert is_open.mean() > 0.2 and navigator[220:][is_open].max() < (exhale + inhale) / 2
 
 
+@pytest.mark.parametrize("moved_from", [225, 242])
+@pytest.mark.parametrize("name", ["liver_b", "liver_c"])
+def test_a_move_in_the_last_seconds_of_training_does_not_pass_afterwards(data, name, moved_from):
+    clip, _ = real(data, name)
+    clip.frames[moved_from:] = ndimage.shift(
+        clip.frames[moved_from:], (0, -4, 0), order=0, mode="nearest"
+    )
+    results = run(Gate(streamgate.fit({"a": clip[:249]})), {"a": clip[249:349]})
+    assert not column(results, "open").any()
+
+
 def test_a_clip_that_freezes_is_learned_from_the_rest_or_refused():
     scan = sim.acquire(1, "mr")
     clip = scan.training["mr0"]

@@ -18,7 +18,8 @@ FROZEN_SECONDS, FROZEN_REPEATS = 0.5, 3  # a frame grabber repeats frames for le
 # Tissue changes twice within both of these: once in a heartbeat's systole, and once after it. A
 # codec's key frame changes a frozen picture only once.
 TISSUE_SECONDS, TISSUE_FRAMES = 0.95, 4
-BREATHED = 0.3  # breaths; so much motion is no grabber's jitter
+BREATHED = 0.3  # breaths; so much motion at once is no grabber's jitter
+STRIDE, STRIDES = 0.03, 4  # breaths, above the amplitude's noise; nor are so many of them one way
 # Above this amplitude, lively tissue has left the cells that it had at rest, and less is asked.
 INHALED, INHALED_SHARE = 0.5, 0.2
 THAW_SECONDS = 1.0  # of life that end a loop or noise, since either can look alive for a moment
@@ -42,7 +43,9 @@ STATE = np.dtype(
         ("repeats", "i8"),  # and frames
         ("tissue_seconds", "f8", 2),  # since the last change of tissue, and the one before
         ("tissue_frames", "i8", 2),
-        ("amplitude", "f8"),  # at that last change
+        ("amplitude", "f8"),  # after its last stride
+        ("rising", "?"),
+        ("strides", "i8"),  # that it has gone one way; a turn costs less than a long run has gained
         ("earlier_seconds", "f8"),  # since the picture EARLIER
         ("count", "i8"),  # of the pictures that differed from the one before
         ("interval", "f8"),  # running mean seconds between them
@@ -91,13 +94,33 @@ def _loops(s: Any, step: float) -> bool:
 
 
 @kernel
+def _breathes(s: Any, amplitude: float) -> bool:
+    """Whether the amplitude goes on one way stride after stride, which jitter does not."""
+    stride = amplitude - s.amplitude
+    if not abs(stride) > STRIDE:
+        return False
+    onwards = (stride > 0) == s.rising
+    s.strides = min(s.strides + 1, 2 * STRIDES - 2) if onwards else max(s.strides - STRIDES + 1, 1)
+    s.amplitude, s.rising = amplitude, stride > 0
+    return s.strides >= STRIDES or abs(stride) > BREATHED
+
+
+@kernel
+def _pulses(model: np.ndarray, before: np.ndarray, picture: np.ndarray, inhaled: bool) -> bool:
+    change = liveness.tissue_change(model, before, picture)
+    if not inhaled:
+        return change > liveness.TISSUE
+    return change > INHALED_SHARE * liveness.TISSUE or liveness.is_uneven(model, before, picture)
+
+
+@kernel
 def _has_tissue_changed(s: Any, model: np.ndarray, pictures: np.ndarray, amplitude: float) -> bool:
     """Since the last picture, or since a moment ago, as a pulse takes several fast frames."""
-    least = liveness.TISSUE * (1.0 if amplitude < INHALED or s.owed else INHALED_SHARE)
+    inhaled = amplitude > INHALED and s.owed == 0
     return (
-        abs(amplitude - s.amplitude) > BREATHED
-        or liveness.tissue_change(model, pictures[LAST], pictures[NOW]) > least
-        or liveness.tissue_change(model, pictures[EARLIER], pictures[NOW]) > least
+        _breathes(s, amplitude)
+        or _pulses(model, pictures[LAST], pictures[NOW], inhaled)
+        or _pulses(model, pictures[EARLIER], pictures[NOW], inhaled)
     )
 
 
@@ -124,7 +147,7 @@ def check_frozen(
         if changed:
             s.owed = max(s.owed - 1, 0)
             s.tissue_seconds[1], s.tissue_frames[1] = s.tissue_seconds[0], s.tissue_frames[0]
-            s.tissue_seconds[0], s.tissue_frames[0], s.amplitude = 0, 0, amplitude
+            s.tissue_seconds[0], s.tissue_frames[0] = 0, 0
         if changed or s.earlier_seconds > liveness.MOMENT:
             _copy(pictures[NOW], pictures[EARLIER])
             s.earlier_seconds = 0
