@@ -58,9 +58,12 @@ def command(
     folder = output or Path(f"{scans.name}-analysis")
     table, page = folder / "results.csv", folder / "report.html"
     check_free(table, page, overwrite=overwrite, inputs=[*scans.files, *filter(None, [belt])])
-    rule, learned_with = _rule(window), (training, learning.method, learning.roi, scans.inhale)
+    rule = _rule(window)
+    learned_with = training, learning.method, learning.roi, scans.inhale, scans.spacing
     if reference and _any_given(*learned_with):
-        raise InputError("--training, --method, --roi and --inhale cannot change a --reference")
+        raise InputError(
+            "--training, --method, --roi, --inhale and --spacing cannot change a --reference"
+        )
     if not belt and (belt_column, belt_start) != (None, None):
         raise InputError("--belt-column and --belt-start need --belt")
     signal = Belt.read(belt, belt_column) if belt else None

@@ -39,6 +39,13 @@ class Scans:
             help="Where tissue moves on inhalation: 1,0 is down. Replaces the file's own.",
         ),
     ] = None
+    spacing: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ROWS,COLUMNS",
+            help="mm per pixel, for files that do not say, such as video. One number serves all.",
+        ),
+    ] = None
     breathing: BreathingOption = None
     fps: Annotated[float | None, typer.Option(help="Frames per second, if it has no times.")] = None
     timestamps: Annotated[
@@ -61,10 +68,12 @@ class Scans:
     def read_all(self, track: Track) -> dict[str, Clip]:
         """{view: Clip}. Notes on what was skipped go to standard error."""
         inhale = None if self.inhale is None else numbers("--inhale", self.inhale, "1,0")
+        spacing = None if self.spacing is None else numbers("--spacing", self.spacing, "0.4,0.4")
         with step(track, "Opening"):
             return read_scans(
                 self.paths,
                 inhale=inhale,
+                spacing=spacing,
                 breathing=self.breathing,
                 fps=self.fps,
                 timestamps=self.timestamps,

@@ -67,6 +67,7 @@ def read_scans(
     paths: Sequence[Location],
     *,
     inhale: Sequence[float] | None = None,
+    spacing: Sequence[float] | None = None,
     breathing: Breathing | None = None,
     fps: float | None = None,
     timestamps: Sequence[Location] | None = None,
@@ -84,10 +85,20 @@ def read_scans(
             names = (view if n == 1 else f"{view}-{n}" for n in range(1, len(clips) + 2))
             with blaming(path):
                 clip = clip if inhale is None else replace(clip, inhale=tuple(inhale))
+                clip = clip if spacing is None else _with_spacing(view, clip, spacing)
                 clip = replace(clip, breathing=breathing or clip.breathing)
             clips[next(name for name in names if name not in clips)] = clip
         _check_view_count(len(clips))
     return clips
+
+
+def _with_spacing(view: str, clip: Clip, spacing: Sequence[float]) -> Clip:
+    """A view that knows its spacing keeps it, so that one option suits video beside MR."""
+    if clip.spacing is not None:
+        log.warning("view %r keeps its own spacing of %s mm", view, np.round(clip.spacing, 3))
+        return clip
+    axes = len(clip.frames.shape) - 1
+    return replace(clip, spacing=tuple(spacing) * (axes if len(spacing) == 1 else 1))
 
 
 def _given_times(
