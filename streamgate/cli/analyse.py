@@ -11,7 +11,6 @@ from streamgate.cli.scan_options import Overwrite, Scans, numbers
 from streamgate.data import InputError
 from streamgate.files.detect import is_recording
 from streamgate.files.outputs import check_free, drafting
-from streamgate.files.read import scan_name
 from streamgate.files.series import log
 from streamgate.gating.rules import AmplitudeWindow
 
@@ -107,7 +106,7 @@ def command(
             results = write_csv(table_draft, track(run.results, "Gating", run.count), run.views)
             traces = collect(results, run.views)
             findings = Findings(run.reference, traces, run.rule, run.latency, signal)
-            title = ", ".join(map(scan_name, scans.paths[:3])) + ", ..." * (len(scans.paths) > 3)
+            title = ", ".join(scans.names[:3]) + ", ..." * (len(scans.names) > 3)
             page_draft.write(report.render(findings, title).encode())
     _summarise(findings)
     typer.echo(f"Results: {table}\nReport:  {page}")

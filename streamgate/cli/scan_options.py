@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -11,6 +12,7 @@ import typer
 from streamgate.cli.polarity import BreathingOption
 from streamgate.cli.progress import step
 from streamgate.data import Clip, InputError
+from streamgate.files.detect import gather
 from streamgate.files.read import read_scans, scan_name
 from streamgate.files.training import Track
 
@@ -57,9 +59,13 @@ class Scans:
         typer.Option(metavar="SECONDS", help="One step of an ISMRMRD time (Siemens: 0.0025)."),
     ] = None
 
+    @cached_property
+    def names(self) -> list[str]:
+        return [scan_name(scan.path) for scan in gather(self.paths)]
+
     @property
     def name(self) -> str:
-        return scan_name(self.paths[0])
+        return self.names[0]
 
     @property
     def files(self) -> list[Path]:

@@ -1,7 +1,10 @@
 """Choose the reader for a file or folder."""
 
+import os
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
+from typing import NamedTuple
 
 from streamgate.data import InputError, require
 from streamgate.files.series import Series, note_skipped
@@ -20,7 +23,29 @@ READERS = {
 }
 
 
-def find_series(path: Path, tick: float | None) -> list[Series]:
+class Scan(NamedTuple):
+    path: Path  # a file or a folder
+    files: Sequence[Path] = ()  # the folder's DICOM files, where they were named one by one
+
+
+def gather(paths: Sequence[Path]) -> list[Scan]:
+    """A scan for each path, but one for all loose DICOM files, as `scan/*.dcm` gives them."""
+    loose = [path for path in paths if os.access(path, os.R_OK) and _is_dicom(path)]
+    if len(loose) < 2 or _reader("dicom").are_whole_scans(loose):
+        return list(map(Scan, paths))
+    folders = {path.parent for path in loose}
+    folder = Path(os.path.commonpath([folder.resolve() for folder in folders]))
+    whole = Scan(loose[0].parent if len(folders) == 1 else folder, sorted(loose, key=str))
+    members = set(loose)
+    others = [Scan(path) for path in paths if path not in members]
+    others.insert(paths.index(loose[0]), whole)
+    return others
+
+
+def find_series(scan: Scan, tick: float | None) -> list[Series]:
+    path = scan.path
+    if scan.files:
+        return _reader("dicom").read(path, scan.files)
     if path.is_dir():
         return _in_folder(path)
     if not path.stat().st_size:
@@ -60,7 +85,7 @@ def _reader(name: str) -> ModuleType:
 
 
 def _is_dicom(path: Path) -> bool:
-    return _start(path)[128:] == b"DICM"
+    return path.is_file() and _start(path)[128:] == b"DICM"
 
 
 def _start(path: Path) -> bytes:

@@ -11,7 +11,7 @@ import numpy as np
 
 from streamgate.data import Breathing, Clip, InputError, limits
 from streamgate.files.damage import blaming
-from streamgate.files.detect import find_series, is_recording
+from streamgate.files.detect import Scan, find_series, gather, is_recording
 from streamgate.files.series import NoTimes, Series, log, note_skipped
 from streamgate.files.tables.timestamps import read_timestamps
 
@@ -32,14 +32,20 @@ def read(
     own times. `tick` is the seconds in one step of an ISMRMRD time stamp. Whatever is skipped is
     logged as a warning to "streamgate.files".
     """
-    path = Path(path)
+    return _read(Scan(Path(path)), fps, timestamps, tick)
+
+
+def _read(
+    scan: Scan, fps: float | None, timestamps: Location | None, tick: float | None
+) -> dict[str, Clip]:
+    path = scan.path
     if fps is not None and timestamps is not None:
         raise InputError("give a frame rate or a timestamps file, not both")
     for name, value in ("fps", fps), ("tick", tick):
         if value is not None and not 0 < value < math.inf:
             raise InputError(f"{name} must be a positive number, not {value}")
     with blaming(path):
-        found = find_series(path, tick)
+        found = find_series(scan, tick)
     if len(found) > 1 and max(len(series.frames) for series in found) > 1:
         stills = [series.label for series in found if len(series.frames) == 1]
         note_skipped(path, stills, "views of a single frame")
@@ -74,13 +80,14 @@ def read_scans(
     tick: float | None = None,
 ) -> dict[str, Clip]:
     """The views of several scans, under distinct names. `timestamps` has a file for each."""
-    if timestamps and len(timestamps) != len(paths):
-        raise InputError(f"give one timestamps file for each of the {len(paths)} scans, in order")
+    scans = gather(list(map(Path, paths)))
+    if timestamps and len(timestamps) != len(scans):
+        raise InputError(f"give one timestamps file for each of the {len(scans)} scans, in order")
     clips: dict[str, Clip] = {}
-    for index, path in enumerate(map(Path, paths)):
-        views = read(path, fps=fps, timestamps=timestamps[index] if timestamps else None, tick=tick)
+    for index, scan in enumerate(scans):
+        path, views = scan.path, _read(scan, fps, timestamps[index] if timestamps else None, tick)
         for view, clip in views.items():
-            if len(paths) > 1 and len(views) > 1 and not is_recording(path):
+            if len(scans) > 1 and len(views) > 1 and not is_recording(path):
                 view = f"{scan_name(path)}-{view}"[-limits.MAX_NAME_LENGTH + 4 :]
             names = (view if n == 1 else f"{view}-{n}" for n in range(1, len(clips) + 2))
             with blaming(path):

@@ -1,8 +1,6 @@
 """DICOM: single frames, cine loops and enhanced MR, grouped into a view for each slice."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -12,29 +10,46 @@ import numpy as np
 from streamgate.data import InputError
 from streamgate.data.geometry import from_affine, make_affine
 from streamgate.files.damage import blaming
+from streamgate.files.formats import dicom_timing as timing
 from streamgate.files.formats.dicom_header import Image, read_images
 from streamgate.files.formats.dicom_tags import Plane
+from streamgate.files.formats.dicom_views import group, labels, rank
 from streamgate.files.frames import InOrder, LazyFrames
-from streamgate.files.series import Series, across_midnight, clock_name, log, note_skipped
+from streamgate.files.series import Series, clock_name, log, note_skipped
 
 # pydicom's errors for an element that is missing or of the wrong kind.
 DAMAGE = AttributeError, TypeError
-SAME_PLACE = 0.02  # mm, or direction cosine; scanners round positions differently frame to frame
 
 
 def read(path: Path, files: list[Path]) -> list[Series]:
-    images = _collect(path, files)
+    images = _anatomy(path, _collect(path, files))
     studies = {image.plane.study for image in images}
     if len(studies) > 1:
         log.warning("%s: it holds %d studies; are they all of one person?", path, len(studies))
-    times = across_midnight(np.array([image.time for image in images]))
-    for image, time in zip(images, times.tolist(), strict=True):
-        image.time = time
-    views = _group(images, by_series=True)
-    if all(len(view) == 1 for view in views):  # some scanners start a series at each time point
-        views = _group(images, by_series=False)
-    views.sort(key=lambda view: (view[0].plane.number, view[0].plane.series, *_place(view[0])))
-    return [_series(path, view, label) for view, label in zip(views, _labels(views), strict=True)]
+    views = group(images)
+    timing.set_times(views)
+    views.sort(key=rank)
+    found = [_series(path, view, label) for view, label in zip(views, labels(views), strict=True)]
+    untied = [s for s, shared in zip(found, timing.share_stamps(views), strict=True) if shared]
+    for series in untied:
+        series.clock = None
+    if count := sum(len(series.frames) > 1 for series in untied):
+        log.warning("%s: %d views have equal time stamps, so time does not tie them", path, count)
+    return found
+
+
+def are_whole_scans(files: list[Path]) -> bool:
+    """Whether each file holds whole views, as a cine loop does, and not a part of a series."""
+    seen = set()
+    for file in files:
+        with blaming(file, *DAMAGE):
+            images = read_images(file, {})[1]
+        if len(images) == len(group(images)):
+            return False
+        if images[0].plane.series in seen and not images[0].in_loop:
+            return False
+        seen.add(images[0].plane.series)
+    return True
 
 
 def _collect(path: Path, files: list[Path]) -> list[Image]:
@@ -47,7 +62,7 @@ def _collect(path: Path, files: list[Path]) -> list[Image]:
         if not images:
             empty.append(file.name)
         # Some anonymisers give every file one UID, so a copy must agree in more than that.
-        elif (key := (uid, images[0].plane, images[0].instance, str(images[0].time))) in found:
+        elif (key := (uid, images[0].plane, images[0].instance, str(images[0].stamps))) in found:
             copies.append(file.name)
         else:
             found[key] = images
@@ -58,52 +73,26 @@ def _collect(path: Path, files: list[Path]) -> list[Image]:
     return [image for images in found.values() for image in images]
 
 
-def _group(images: list[Image], *, by_series: bool) -> list[list[Image]]:
-    known: dict[Any, list[np.ndarray]] = defaultdict(list)
-
-    @cache
-    def view_of(plane: Plane, shape: tuple[int, int]) -> Any:
-        place = np.array(plane.position + plane.orientation + plane.spacing)
-        kind = plane.study, by_series and plane.series, plane.contrast, shape, len(place)
-        if known[kind]:
-            apart = np.abs(known[kind] - place).max(axis=1, initial=0)
-            if apart.min() < SAME_PLACE:
-                return kind, apart.argmin()
-        known[kind].append(place)
-        return kind, len(known[kind]) - 1
-
-    views = defaultdict(list)
-    for image in images:
-        # Nothing says where a probe was, so each cine loop is a view of its own.
-        loop = image.file.encoding.count > 1 and not image.plane.position
-        views[view_of(image.plane, image.file.encoding.shape), loop and image.file].append(image)
-    return list(views.values())
-
-
-def _place(image: Image) -> tuple[str, float, float]:
-    plane, depth = image.plane, 0.0
-    if plane.position and plane.orientation:
-        depth = float(np.cross(plane.orientation[:3], plane.orientation[3:]) @ plane.position)
-    return plane.contrast, depth, image.time
-
-
-def _labels(views: list[list[Image]]) -> Iterator[str]:
-    planes = (view[0].plane for view in views)
-    series = [list(same) for _, same in groupby(planes, lambda plane: plane.series)]
-    numbered = len({same[0].number for same in series}) == len(series)
-    for ordinal, same in enumerate(series, 1):
-        name = f"series{same[0].number if numbered and same[0].number else ordinal}"
-        for index, plane in enumerate(same, 1):
-            part = "slice" if plane.position else "clip"
-            yield f"{name}-{part}{index:0{len(str(len(same)))}}" if len(same) > 1 else name
+def _anatomy(path: Path, images: list[Image]) -> list[Image]:
+    """The magnitude images, or the real ones of a series that has none."""
+    whole = {image.plane.series for image in images if image.plane.component == "MAGNITUDE"}
+    kept = [
+        image
+        for image in images
+        if image.plane.component == ("MAGNITUDE" if image.plane.series in whole else "REAL")
+    ]
+    if not kept:
+        raise InputError("it holds only phase or imaginary images; give the magnitude images")
+    if skipped := len(images) - len(kept):
+        log.warning("%s: skipped %d phase, real or imaginary images", path, skipped)
+    return kept
 
 
 def _series(path: Path, images: list[Image], label: str) -> Series:
+    plane, images = images[0].plane, timing.in_order(images)
     starts = np.array([image.time for image in images])
     dated = not np.isnan(starts).all()
     times = (starts if dated else 0) + np.array([image.offset for image in images])
-    order = np.lexsort(([i.index for i in images], [i.instance for i in images], times))
-    images, times, plane = [images[i] for i in order], times[order], images[0].plane
     scaled = any(image.plane.rescale != (1, 0) for image in images)
 
     def frames_from(start: int) -> Iterator[np.ndarray]:
@@ -117,7 +106,7 @@ def _series(path: Path, images: list[Image], label: str) -> Series:
                     yield frame.astype(np.float32) * slope + intercept if scaled else frame
 
     scope = plane.study or plane.series
-    return Series(
+    series = Series(
         LazyFrames(path, len(images), InOrder(frames_from, seekable=True)),
         times if np.isfinite(times).any() and (dated or times.any()) else None,
         untimed="it has no time for each frame",
@@ -128,6 +117,10 @@ def _series(path: Path, images: list[Image], label: str) -> Series:
         if images[0].file.encoding.count == 1
         else (),
     )
+    if timing.is_cardiac_cine(images):
+        series.times = None
+        series.untimed = "its trigger times follow the heartbeat, as in a cardiac cine"
+    return series
 
 
 def _geometry(plane: Plane) -> dict[str, Any]:

@@ -9,9 +9,11 @@ from pydicom import Dataset
 from pydicom.filereader import data_element_generator
 from pydicom.tag import BaseTag, ItemTag, Tag
 
-from streamgate.files.formats.dicom_tags import FRAME_TIMES, Plane, plane_of, time_of_day, unparsed
+from streamgate.files.formats.dicom_stamps import Stamps, of_frame
+from streamgate.files.formats.dicom_tags import Plane, plane_of, unparsed
 
-PER_FRAME, CONTENT = Tag("PerFrameFunctionalGroupsSequence"), Tag("FrameContentSequence")
+PER_FRAME = Tag("PerFrameFunctionalGroupsSequence")
+TIME_GROUPS = Tag("FrameContentSequence"), Tag("CardiacSynchronizationSequence")
 PLANE_GROUPS = [
     Tag(f"{name}Sequence")
     for name in (
@@ -22,15 +24,17 @@ PLANE_GROUPS = [
 UNDEFINED_LENGTH = 0xFFFFFFFF
 
 
-def planes_and_times(header: Dataset) -> Iterator[tuple[Plane, float]]:
+def planes_and_stamps(header: Dataset) -> Iterator[tuple[Plane, Stamps]]:
     """Of each frame, from its own functional groups and the shared ones."""
     shared = _attributes((header.get("SharedFunctionalGroupsSequence") or [Dataset()])[0])
     planes: dict[Any, Plane] = {}
     for groups in _items(header.get_item(PER_FRAME)):
         if (key := unparsed(groups.get, PLANE_GROUPS)) not in planes:
             planes[key] = plane_of(header, shared | _attributes(Dataset(groups)))
-        content = next(_items(groups[CONTENT]), {}) if CONTENT in groups else {}
-        yield planes[key], time_of_day(content.get, FRAME_TIMES)
+        timing: dict[BaseTag, Any] = {}
+        for group in filter(None, map(groups.get, TIME_GROUPS)):
+            timing |= next(_items(group), {})
+        yield planes[key], of_frame(timing.get)
 
 
 def _attributes(groups: Dataset) -> dict[str, Any]:

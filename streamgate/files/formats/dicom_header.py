@@ -9,16 +9,10 @@ import pydicom
 from pydicom.tag import Tag
 
 from streamgate.data import InputError
-from streamgate.files.formats.dicom_enhanced import planes_and_times
+from streamgate.files.formats.dicom_enhanced import planes_and_stamps
 from streamgate.files.formats.dicom_file import Encoding, PixelFile
-from streamgate.files.formats.dicom_tags import (
-    FILE_TIMES,
-    Plane,
-    cine_offsets,
-    plane_of,
-    time_of_day,
-    unparsed,
-)
+from streamgate.files.formats.dicom_stamps import Stamps, cine_offsets, of_file
+from streamgate.files.formats.dicom_tags import GE_COMPONENT, Plane, plane_of, unparsed
 
 # What the files of a slice have in common. It is parsed once for all of them.
 COMMON = [
@@ -28,6 +22,7 @@ COMMON = [
         *("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing", "SliceThickness"),
         *("Rows", "Columns", "BitsAllocated", "BitsStored", "PixelRepresentation"),
         *("NumberOfFrames", "PhotometricInterpretation", "RescaleSlope", "RescaleIntercept"),
+        *("MRAcquisitionType", "ComplexImageComponent", GE_COMPONENT),
     )
 ]
 
@@ -37,9 +32,15 @@ class Image:
     file: PixelFile
     index: int  # in that file
     plane: Plane
-    time: float = nan  # of day, in seconds
+    stamps: Stamps
+    instance: int
     offset: float = 0.0  # seconds after `time`, in a cine loop
-    instance: int = 0
+    time: float = nan  # of day, in seconds; set once the whole series is known
+
+    @property
+    def in_loop(self) -> bool:
+        """Nothing says where a probe was, so each cine loop is a view of its own."""
+        return self.file.encoding.count > 1 and not self.plane.position
 
 
 def read_images(path: Path, cache: dict[Any, tuple[Encoding, Plane]]) -> tuple[str, list[Image]]:
@@ -62,15 +63,12 @@ def read_images(path: Path, cache: dict[Any, tuple[Encoding, Plane]]) -> tuple[s
     instance = int(header.get("InstanceNumber") or 0)
     if "PerFrameFunctionalGroupsSequence" in header:
         images = [
-            Image(pixels, index, own, time, 0.0, instance)
-            for index, (own, time) in enumerate(planes_and_times(header))
+            Image(pixels, index, own, stamps, instance)
+            for index, (own, stamps) in enumerate(planes_and_stamps(header))
         ]
     else:
-        start, offsets = (
-            time_of_day(header.get_item, FILE_TIMES),
-            cine_offsets(header, encoding.count),
-        )
-        images = [Image(pixels, i, plane, start, t, instance) for i, t in enumerate(offsets)]
+        stamps, offsets = of_file(header.get_item), cine_offsets(header, encoding.count)
+        images = [Image(pixels, i, plane, stamps, instance, t) for i, t in enumerate(offsets)]
     if len(images) != encoding.count:
         raise InputError(f"it describes {len(images)} frames and holds {encoding.count}")
     return header.get("SOPInstanceUID") or str(path), images

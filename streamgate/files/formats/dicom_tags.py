@@ -1,23 +1,20 @@
-"""What DICOM attributes say about the place and time of a frame."""
+"""What DICOM attributes say about the place and kind of a frame."""
 
-import re
-from collections.abc import Callable, Iterable
-from math import isnan, nan
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-import numpy as np
 from pydicom import Dataset, Sequence
 from pydicom.tag import BaseTag, Tag
 
 from streamgate.data import InputError
+from streamgate.files.formats.dicom_stamps import Lookup
 
-TIME = re.compile(rb"(\d\d):?(\d\d):?(\d\d(\.\d+)?)")
 CENTIMETRES, TISSUE_2D = 3, 1  # codes in an ultrasound region
-FILE_TIMES = [Tag("AcquisitionDateTime"), Tag("AcquisitionTime"), Tag("ContentTime")]
-FRAME_TIMES = [Tag("FrameAcquisitionDateTime"), Tag("FrameReferenceDateTime")]
-UNDATED = set(FILE_TIMES[1:])
-
-Lookup = Callable[[BaseTag], Any]  # a tag's element as it was read, or None
+GE_CREATOR, GE_COMPONENT = Tag(0x0043, 0x0010), Tag(0x0043, 0x102F)
+COMPONENTS = "MAGNITUDE", "PHASE", "REAL", "IMAGINARY"  # in the order of GE's codes
+# Siemens and Philips put a letter in Image Type, and others the word.
+IMAGE_TYPES = {name: word for word in COMPONENTS for name in (word, word[0])}
+IMAGE_TYPES |= {"PHASE MAP": "PHASE", "VELOCITY MAP": "PHASE"}
 
 
 class Plane(NamedTuple):
@@ -26,7 +23,9 @@ class Plane(NamedTuple):
     study: str
     series: str
     number: int  # of the series
-    contrast: str  # echo, and magnitude or phase
+    contrast: str  # the echo and image type
+    component: str  # of the complex signal: one of COMPONENTS
+    volumetric: bool  # it is cut from a 3D acquisition
     position: tuple[float, ...]
     orientation: tuple[float, ...]
     spacing: tuple[float, ...]
@@ -41,18 +40,31 @@ def plane_of(header: Dataset, frame: Any) -> Plane:
     kind = header.get("ImageType") or ()
     if "MOSAIC" in kind:
         raise InputError("mosaic images are not supported; convert them to 4D NIfTI")
-    contrast = "EchoNumbers", "EffectiveEchoTime", "ComplexImageComponent"
+    contrast = "EchoNumbers", "EffectiveEchoTime"
     return Plane(
         study=header.get("StudyInstanceUID") or "",
         series=header.get("SeriesInstanceUID") or "",
         number=int(header.get("SeriesNumber") or 0),
         contrast=repr([*map(frame.get, contrast), *kind[2:3]]),
+        component=_component(header, frame),
+        volumetric=header.get("MRAcquisitionType") == "3D",
         position=numbers("ImagePositionPatient"),
         orientation=numbers("ImageOrientationPatient"),
         spacing=numbers("PixelSpacing") or _ultrasound_spacing(header),
         thickness=float(frame.get("SliceThickness") or 0),
         rescale=(float(frame.get("RescaleSlope") or 1), float(frame.get("RescaleIntercept") or 0)),
     )
+
+
+def _component(header: Dataset, frame: Any) -> str:
+    code, creator = header.get(GE_COMPONENT), header.get(GE_CREATOR)
+    # An anonymiser may drop the creator, which leaves the value as bytes in implicit VR.
+    if code and code.value and (not creator or creator.value == "GEMS_PARM_01"):
+        number = max(code.value) if isinstance(code.value, bytes) else code.value
+        return dict(enumerate(COMPONENTS)).get(number, "MAGNITUDE")
+    named = [source.get("ComplexImageComponent") for source in (frame, header)]
+    named += (header.get("ImageType") or ())[2:]
+    return next((IMAGE_TYPES[name] for name in named if name in IMAGE_TYPES), "MAGNITUDE")
 
 
 def _ultrasound_spacing(header: Dataset) -> tuple[float, ...]:
@@ -66,15 +78,6 @@ def _ultrasound_spacing(header: Dataset) -> tuple[float, ...]:
     return spacings.pop() if len(spacings) == 1 else ()
 
 
-def time_of_day(element: Lookup, tags: Iterable[BaseTag]) -> float:
-    """The time of day. The date is left out: it identifies, and anonymisers rewrite it."""
-    for tag in tags:
-        text = (getattr(element(tag), "value", None) or b"").strip()
-        if found := TIME.match(text if tag in UNDATED else text[8:]):
-            return int(found[1]) * 3600 + int(found[2]) * 60 + float(found[3])
-    return nan
-
-
 def unparsed(element: Lookup, tags: Iterable[BaseTag]) -> tuple[Any, ...]:
     """The bytes of these elements, as a key that is quicker to get than their values."""
 
@@ -84,18 +87,3 @@ def unparsed(element: Lookup, tags: Iterable[BaseTag]) -> tuple[Any, ...]:
         return value if isinstance(value, bytes) else str(value)
 
     return tuple(raw(getattr(element(tag), "value", None)) for tag in tags)
-
-
-def cine_offsets(header: Dataset, count: int) -> list[float]:
-    if count == 1:
-        return [0.0]
-    vector = header.get("FrameTimeVector")  # ms since the frame before
-    if vector and header.get("FrameIncrementPointer") != Tag("FrameTime"):
-        if isinstance(vector, bytes):  # too long for its usual value representation
-            vector = vector.split(b"\\")
-        steps = np.array([float(step) for step in vector])
-        return (np.cumsum(steps) / 1000).tolist()
-    step = float(header.get("FrameTime") or nan) / 1000
-    if isnan(step) and header.get("CineRate"):
-        step = 1 / float(header.CineRate)
-    return [index * step for index in range(count)]
