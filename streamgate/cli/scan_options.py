@@ -13,6 +13,7 @@ from streamgate.cli.polarity import BreathingOption
 from streamgate.cli.progress import step
 from streamgate.data import Clip, InputError
 from streamgate.files.detect import gather
+from streamgate.files.formats.axes import TimeAxis
 from streamgate.files.read import read_scans, scan_name
 from streamgate.files.training import Track
 
@@ -58,6 +59,10 @@ class Scans:
         float | None,
         typer.Option(metavar="SECONDS", help="One step of an ISMRMRD time (Siemens: 0.0025)."),
     ] = None
+    time_axis: Annotated[
+        TimeAxis | None,
+        typer.Option(help="Which of an array's sizes counts its frames, if the file does not say."),
+    ] = None
 
     @cached_property
     def names(self) -> list[str]:
@@ -84,6 +89,7 @@ class Scans:
                 fps=self.fps,
                 timestamps=self.timestamps,
                 tick=self.tick,
+                time_axis=self.time_axis,
             )
 
     def read(self, track: Track) -> dict[str, Clip]:

@@ -1,5 +1,6 @@
 """Where pixels lie in the patient. An affine maps (slice, row, column, 1) to LPS mm, as in Clip."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 FEET = np.array([0.0, 0.0, -1.0])  # where the diaphragm moves on inhalation
 FLIP_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])  # between LPS and the RAS of NIfTI, either way
 LEAST_IN_PLANE = 0.5  # a slice that sees less of that motion, as an axial one, has no `inhale`
+UNIT_STEP = 1e-3  # a rotation in float32, or with four decimals, keeps a step of 1 within this
 
 
 def make_affine(steps: ArrayLike, origin: ArrayLike) -> np.ndarray:
@@ -16,6 +18,12 @@ def make_affine(steps: ArrayLike, origin: ArrayLike) -> np.ndarray:
     affine[:3, :3] = np.transpose(steps)
     affine[:3, 3] = origin
     return affine
+
+
+def from_spacing(spacing: Sequence[float]) -> dict[str, Any]:
+    """`spacing` as a keyword, unless it is the 1 that writers put where they do not know it."""
+    known = all(step > 0 for step in spacing) and any(abs(step - 1) > UNIT_STEP for step in spacing)
+    return {"spacing": tuple(map(float, spacing))} if known else {}
 
 
 def from_affine(affine: np.ndarray, axes: int) -> dict[str, Any]:

@@ -7,20 +7,21 @@ from types import ModuleType
 from typing import NamedTuple
 
 from streamgate.data import InputError, require
+from streamgate.files.formats.axes import TimeAxis
 from streamgate.files.series import Series, note_skipped
 
 MAX_FILES = 200_000  # in a folder and those below it
 PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".webp")
-READERS = {
+ARRAYS = {
     "arrays": (".npy", ".npz"),
     "metaimage": (".mha", ".mhd"),
     "nrrd": (".nrrd", ".nhdr"),
     "nifti": (".nii", ".nii.gz"),
-    "video": (
-        *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".mpg", ".mpeg"),
-        *(".ts", ".mts", ".flv", ".ogv", ".gif", ".h264", ".mjpeg"),
-    ),
 }
+VIDEOS = (
+    *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".mpg", ".mpeg"),
+    *(".ts", ".mts", ".flv", ".ogv", ".gif", ".h264", ".mjpeg"),
+)
 
 
 class Scan(NamedTuple):
@@ -42,7 +43,7 @@ def gather(paths: Sequence[Path]) -> list[Scan]:
     return others
 
 
-def find_series(scan: Scan, tick: float | None) -> list[Series]:
+def find_series(scan: Scan, tick: float | None, time_axis: TimeAxis | None) -> list[Series]:
     path = scan.path
     if scan.files:
         return _reader("dicom").read(path, scan.files)
@@ -53,12 +54,14 @@ def find_series(scan: Scan, tick: float | None) -> list[Series]:
     if is_recording(path):
         return _recorded(path)
     name = path.name.lower()
-    for reader, suffixes in READERS.items():
+    for reader, suffixes in ARRAYS.items():
         if name.endswith(suffixes):
-            return _reader(reader).read(path)
+            return _reader(reader).read(path, time_axis)
+    if name.endswith(VIDEOS):
+        return _reader("video").read(path)
     if _is_dicom(path):
         return _reader("dicom").read(path, [path])
-    if name.endswith((".h5", ".hdf5", ".mrd")):
+    if name.endswith((".h5", ".hdf5", ".mrd", ".ismrmrd")):
         return _reader("mrd").read(path, tick)
     if name.endswith(PICTURES):
         return _reader("pictures").read_pages(path)

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
 from streamgate.data import Breathing, Clip, InputError, limits
 from streamgate.files.damage import blaming
 from streamgate.files.detect import Scan, find_series, gather, is_recording
+from streamgate.files.formats.axes import TimeAxis
 from streamgate.files.series import NoTimes, Series, log, note_skipped
 from streamgate.files.tables.timestamps import read_timestamps
 
@@ -25,18 +27,24 @@ def read(
     fps: float | None = None,
     timestamps: Location | None = None,
     tick: float | None = None,
+    time_axis: TimeAxis | None = None,
 ) -> dict[str, Clip]:
     """The views in a file or folder, each in time order. Frames are decoded when indexed.
 
     `fps`, or `timestamps` (a CSV file with a row for each frame), takes the place of the file's
-    own times. `tick` is the seconds in one step of an ISMRMRD time stamp. Whatever is skipped is
-    logged as a warning to "streamgate.files".
+    own times. `tick` is the seconds in one step of an ISMRMRD time stamp. `time_axis` is "first" or
+    "last", for an array whose file does not name it. Whatever is skipped is logged as a warning to
+    "streamgate.files".
     """
-    return _read(Scan(Path(path)), fps, timestamps, tick)
+    return _read(Scan(Path(path)), fps, timestamps, tick, time_axis)
 
 
 def _read(
-    scan: Scan, fps: float | None, timestamps: Location | None, tick: float | None
+    scan: Scan,
+    fps: float | None,
+    timestamps: Location | None,
+    tick: float | None,
+    time_axis: TimeAxis | None,
 ) -> dict[str, Clip]:
     path = scan.path
     if fps is not None and timestamps is not None:
@@ -44,8 +52,10 @@ def _read(
     for name, value in ("fps", fps), ("tick", tick):
         if value is not None and not 0 < value < math.inf:
             raise InputError(f"{name} must be a positive number, not {value}")
+    if time_axis not in (None, *get_args(TimeAxis)):
+        raise InputError(f"time_axis is 'first' or 'last', not {time_axis!r:.40}")
     with blaming(path):
-        found = find_series(scan, tick)
+        found = find_series(scan, tick, time_axis)
     if len(found) > 1 and max(len(series.frames) for series in found) > 1:
         stills = [series.label for series in found if len(series.frames) == 1]
         note_skipped(path, stills, "views of a single frame")
@@ -78,6 +88,7 @@ def read_scans(
     fps: float | None = None,
     timestamps: Sequence[Location] | None = None,
     tick: float | None = None,
+    time_axis: TimeAxis | None = None,
 ) -> dict[str, Clip]:
     """The views of several scans, under distinct names. `timestamps` has a file for each."""
     scans = gather(list(map(Path, paths)))
@@ -85,7 +96,8 @@ def read_scans(
         raise InputError(f"give one timestamps file for each of the {len(scans)} scans, in order")
     clips: dict[str, Clip] = {}
     for index, scan in enumerate(scans):
-        path, views = scan.path, _read(scan, fps, timestamps[index] if timestamps else None, tick)
+        path, times = scan.path, timestamps[index] if timestamps else None
+        views = _read(scan, fps, times, tick, time_axis)
         for view, clip in views.items():
             if len(scans) > 1 and len(views) > 1 and not is_recording(path):
                 view = f"{scan_name(path)}-{view}"[-limits.MAX_NAME_LENGTH + 4 :]

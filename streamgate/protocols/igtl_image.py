@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from streamgate.data import InputError, limits
-from streamgate.data.geometry import FLIP_RAS, from_affine, make_affine
+from streamgate.data.geometry import FLIP_RAS, from_affine, from_spacing, make_affine
 from streamgate.protocols.igtl_codec import Image
 
 
@@ -25,8 +25,8 @@ def geometry(
         return {}
     kept = image_axes(shape)
     spacing = tuple(math.hypot(*placement[6 - 3 * axis : 9 - 3 * axis]) for axis in kept)
-    if not patient:  # steps of exactly 1 are an uncalibrated image's, in pixels
-        return {} if min(spacing) == 0 or set(spacing) == {1.0} else {"spacing": spacing}
+    if not patient:
+        return from_spacing(spacing)
     steps, centre = np.reshape(placement[:9], (3, 3))[::-1], placement[9:]
     order = [*(axis for axis in range(3) if axis not in kept), *kept]
     affine = make_affine(steps[order], centre - (np.array(shape) - 1) / 2 @ steps)

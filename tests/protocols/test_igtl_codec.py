@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes
 from scanner_peers import igtl_message, picture
+from scipy.spatial.transform import Rotation
 
 from streamgate.data import InputError
 from streamgate.imaging import colour
@@ -148,3 +149,11 @@ def test_device_names_fit_and_stay_distinct(views):
     names = {device_name("m_", view).encode("ascii") for view in views}
     assert len(names) == len(views)
     assert max(map(len, names)) <= codec.DEVICE_BYTES
+
+
+@given(st.tuples(*[st.floats(-3, 3)] * 3), st.sampled_from([4, 9]))
+def test_a_rotated_image_with_the_default_spacing_has_none(turn, decimals):
+    steps = Rotation.from_rotvec(turn).as_matrix().round(decimals).astype(np.float32)
+    for scale, expected in (1, None), (0.98, pytest.approx((0.98, 0.98), abs=1e-3)):
+        placement = (*(scale * steps).ravel().tolist(), 0, 0, 0)
+        assert geometry((1, 20, 30), placement, False, False).get("spacing") == expected

@@ -10,6 +10,7 @@ from numpy.lib import format as npy
 
 from streamgate.data import InputError, check_geometry
 from streamgate.data.geometry import from_affine
+from streamgate.files.formats.axes import TimeAxis, check_time_axis, time_from_fastest
 from streamgate.files.formats.raw import RawFrames
 from streamgate.files.frames import LazyFrames, grey
 from streamgate.files.series import Series
@@ -17,9 +18,9 @@ from streamgate.files.series import Series
 GEOMETRY = ("spacing", "inhale", "affine")
 
 
-def read(path: Path) -> list[Series]:
+def read(path: Path, time_axis: TimeAxis | None) -> list[Series]:
     if path.suffix.lower() == ".npy":
-        return [Series(_frames(path, path.open("rb"), check=True))]
+        return [Series(_in_time(path, _frames(path, path.open("rb"), check=True), time_axis))]
     with ZipFile(path) as archive:
         names = [name.removesuffix(".npy") for name in archive.namelist()]
         if "frames" not in names and len(names) != 1:
@@ -30,6 +31,8 @@ def read(path: Path) -> list[Series]:
         found = {
             key: arrays[key] for key in ("times", "clock", "breathing", *GEOMETRY) if key in names
         }
+    if np.size(found.get("times", ())) != len(frames):
+        frames = _in_time(path, frames, time_axis)
     axes = len(frames.shape) - 1
     checked = check_geometry(axes, *map(found.get, GEOMETRY))
     geometry = {key: value for key, value in zip(GEOMETRY, checked, strict=True) if key in found}
@@ -48,6 +51,12 @@ def read(path: Path) -> list[Series]:
         series.times = times.astype(np.float64)
         series.clock = str(found["clock"]) if "clock" in found else None
     return [series]
+
+
+def _in_time(path: Path, frames: LazyFrames, time_axis: TimeAxis | None) -> LazyFrames:
+    if not time_axis:
+        check_time_axis(frames, "last")
+    return time_from_fastest(path, frames) if time_axis == "last" else frames
 
 
 def _frames(path: Path, stream: IO[bytes], *, check: bool) -> LazyFrames:

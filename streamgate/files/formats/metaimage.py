@@ -1,4 +1,4 @@
-"""MetaImage (.mha, .mhd). The last axis is time, as PLUS and ITK write a sequence."""
+"""MetaImage (.mha, .mhd). Time is usually the last axis, as PLUS and ITK write a sequence."""
 
 from pathlib import Path
 from typing import Any
@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from streamgate.data import InputError
-from streamgate.data.geometry import from_affine, make_affine
+from streamgate.data.geometry import from_spacing
 from streamgate.files.formats import sequence
+from streamgate.files.formats.axes import TimeAxis, check_time_axis, frame_axes, time_from_fastest
+from streamgate.files.formats.orientation import from_header
 from streamgate.files.formats.raw import open_frames
 from streamgate.files.frames import LazyFrames
 from streamgate.files.series import Series
@@ -19,7 +21,7 @@ TYPES = {
 }
 
 
-def read(path: Path) -> list[Series]:
+def read(path: Path, time_axis: TimeAxis | None) -> list[Series]:
     header, start = _header(path)
     sizes = [int(size) for size in header["DimSize"].split()]
     sequence.check_has_pixels(sizes)
@@ -31,9 +33,11 @@ def read(path: Path) -> list[Series]:
         raise InputError("pixels stored as text or behind another header are not supported")
     order = header.get("BinaryDataByteOrderMSB") or header.get("ElementByteOrderMSB", "")
     dtype = np.dtype((">" if order.lower() == "true" else "<") + TYPES[kind])
-    shape = [1] * (len(sizes) == 2) + sizes[::-1]
-    if len(shape) == 4 and shape[1] == 1:
-        del shape[1]
+    unnamed = len(sizes) > 2 and not any(map(sequence.FRAME_FIELD.fullmatch, header))
+    first = unnamed and time_axis == "first"
+    sizes += [1] * (len(sizes) == 2)
+    axes, frame = frame_axes(sizes, range(first, len(sizes) - 1 + first))
+    shape = [*frame, sizes[0]] if first else [sizes[-1], *frame]
     source = path
     if header["ElementDataFile"].upper() != "LOCAL":
         source, start = sequence.data_file(path, header["ElementDataFile"]), 0
@@ -46,7 +50,11 @@ def read(path: Path) -> list[Series]:
     if not stated:
         decode.check_complete()
     frames = LazyFrames(path, shape[0], decode)
-    return [sequence.with_frame_fields(frames, header, _geometry(header, len(shape) - 1))]
+    if first:
+        frames = time_from_fastest(path, frames)
+    elif unnamed and not time_axis:
+        check_time_axis(frames, "first")
+    return [sequence.with_frame_fields(frames, header, _geometry(header, axes, len(frame)))]
 
 
 def _header(path: Path) -> tuple[dict[str, str], int]:
@@ -62,7 +70,9 @@ def _header(path: Path) -> tuple[dict[str, str], int]:
     raise InputError("cut short or not MetaImage: its header has no ElementDataFile")
 
 
-def _geometry(header: dict[str, str], axes: int) -> dict[str, Any]:
+def _geometry(header: dict[str, str], axes: list[int], kept: int) -> dict[str, Any]:
+    """A frame has the last `kept` of the file's `axes`."""
+
     def numbers(*keys: str) -> np.ndarray:
         return np.array(next((header[key] for key in keys if key in header), "").split(), float)
 
@@ -71,11 +81,10 @@ def _geometry(header: dict[str, str], axes: int) -> dict[str, Any]:
         return {}
     directions = numbers("TransformMatrix", "Rotation", "Orientation")
     origin = numbers("Offset", "Position", "Origin")
-    # The identity is what writers put where they know nothing of the patient.
-    placed = (
-        count > 2 and len(origin) == count and not np.array_equal(directions, np.eye(count).flat)
-    )
-    if placed and len(directions) == count**2 and "UltrasoundImageOrientation" not in header:
-        steps = directions.reshape(count, count)[:3, :3] * spacing[:3, None]
-        return from_affine(make_affine(steps[::-1], origin[:3]), axes)
-    return sequence.spacing_only(spacing[:axes][::-1].tolist())
+    placed = count > 2 and (len(origin), len(directions)) == (count, count**2) and max(axes) < 3
+    # The identity is what writers put where they know nothing of the patient, even with an offset.
+    identity = np.array_equal(directions, np.eye(count).flat)
+    if not placed or identity or "UltrasoundImageOrientation" in header:
+        return from_spacing(spacing[axes[-kept:]].tolist())
+    steps = directions.reshape(count, count)[:3, :3] * spacing[:3, None]
+    return from_header(steps, origin[:3], axes, kept, scanned=False)

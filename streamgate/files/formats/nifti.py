@@ -8,27 +8,28 @@ import nibabel
 import numpy as np
 
 from streamgate.data import InputError
-from streamgate.data.geometry import FLIP_RAS, from_affine
+from streamgate.data.geometry import FLIP_RAS, from_spacing
+from streamgate.files.formats.axes import TimeAxis, check_time_axis, frame_axes, time_from_fastest
+from streamgate.files.formats.orientation import from_header
 from streamgate.files.formats.raw import RawFrames
 from streamgate.files.frames import LazyFrames
 from streamgate.files.series import Series
 
 SECONDS = {"sec": 1.0, "msec": 1e-3, "usec": 1e-6}
 MILLIMETRES = {"meter": 1e3, "micron": 1e-3}
+SCANNER = 1  # the code of a transform to the scanner's own coordinates
 
 
-def read(path: Path) -> list[Series]:
+def read(path: Path, time_axis: TimeAxis | None) -> list[Series]:
     image: Any = nibabel.load(path)
     header, stored = image.header, image.dataobj
     sizes = list(image.shape)
     if len(sizes) < 3 or any(size > 1 for size in sizes[4:]):
         raise InputError(f"it is {image.shape}, not (x, y, z, time)")
     series = len(sizes) > 3
-    if not series:
-        sizes.insert(2, 1)
-    # The file's x runs fastest, so it is a frame's last axis. A flat axis becomes the slice's.
-    axes = sorted((2, 1, 0), key=lambda axis: sizes[axis] > 1)
-    shape = [sizes[3], *(sizes[axis] for axis in axes[sizes[axes[0]] == 1 :])]
+    first = not series and time_axis == "first"
+    axes, frame = frame_axes(sizes, range(first, 3 if series or first else 2))
+    shape = [*frame, sizes[0]] if first else [sizes[3 if series else 2], *frame]
     colour = [len(stored.dtype.names)] if stored.dtype.names else []
     packed = path.suffix.lower() == ".gz"
     stream = gzip.GzipFile(path) if packed else path.open("rb")
@@ -41,18 +42,28 @@ def read(path: Path) -> list[Series]:
         return raw(index).astype(np.float32) * slope + intercept
 
     frames = LazyFrames(path, shape[0], raw if (slope, intercept) == (1, 0) else scaled)
-    length, duration = header.get_xyzt_units()
-    affine = FLIP_RAS @ image.affine[:, [*axes, 3]]
-    affine[:3] *= MILLIMETRES.get(length, 1)
-    geometry = from_affine(affine, len(shape) - 1)
-    if not (header["sform_code"] or header["qform_code"]):  # the orientation is then arbitrary
-        geometry = {"spacing": geometry.get("spacing")}
-    found = Series(frames, geometry=geometry)
+    if first:
+        frames = time_from_fastest(path, frames)
+    elif not (series or time_axis):
+        check_time_axis(frames, "first")
+    found = Series(frames, geometry=_geometry(image, axes, len(frame)))
+    duration = header.get_xyzt_units()[1]
     if not series:
-        found.untimed = "it has no time axis, unless the third is one"
+        found.untimed = "it has no time axis, so its frames have no times"
     elif duration not in SECONDS or not header["pixdim"][4] > 0:
         found.untimed = "its header lacks the time between frames, or its unit"
     else:
         steps = float(header["toffset"]) + np.arange(shape[0]) * float(header["pixdim"][4])
         found.times = steps * SECONDS[duration]
     return [found]
+
+
+def _geometry(image: Any, axes: list[int], kept: int) -> dict[str, Any]:
+    """A frame has the last `kept` of the file's `axes`."""
+    header = image.header
+    scale = MILLIMETRES.get(header.get_xyzt_units()[0], 1)
+    codes = header["sform_code"], header["qform_code"]
+    *steps, origin = scale * (FLIP_RAS @ image.affine)[:3].T
+    scanned = kept == 3 or SCANNER in codes
+    placed = any(codes) and from_header(np.array(steps), origin, axes, kept, scanned=scanned)
+    return placed or from_spacing(scale * header["pixdim"][1:][axes[-kept:]])

@@ -1,5 +1,6 @@
-"""NRRD (.nrrd, .nhdr). Time is the axis of kind list or time, or else the last."""
+"""NRRD (.nrrd, .nhdr). Time is the axis of kind list or time, or else usually the last."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -7,11 +8,15 @@ import nrrd
 import numpy as np
 
 from streamgate.data import InputError
-from streamgate.data.geometry import from_affine, make_affine
+from streamgate.data.geometry import from_spacing
+from streamgate.data.limits import MIN_SIDE
 from streamgate.files.formats import sequence
+from streamgate.files.formats.axes import TimeAxis, check_time_axis, frame_axes, time_from_fastest
+from streamgate.files.formats.nrrd_times import index_times
+from streamgate.files.formats.orientation import from_header
 from streamgate.files.formats.raw import open_frames
 from streamgate.files.frames import LazyFrames, grey
-from streamgate.files.series import Series
+from streamgate.files.series import NoTimes, Series
 
 COLOUR_KINDS = {"vector", "RGB-color", "RGBA-color", "3-color", "4-color"}
 TO_LPS = {
@@ -35,7 +40,7 @@ TYPES = {  # each spelling that the format's definition allows
 SKIPS = "line skip", "lineskip", "byte skip", "byteskip"
 
 
-def read(path: Path) -> list[Series]:
+def read(path: Path, time_axis: TimeAxis | None) -> list[Series]:
     with path.open("rb") as file:
         header, start = nrrd.read_header(file), file.tell()
     sizes = header["sizes"].tolist()
@@ -43,26 +48,42 @@ def read(path: Path) -> list[Series]:
     kinds = header.get("kinds") or [""] * len(sizes)
     colour = kinds[0] in COLOUR_KINDS and sizes[0] in (3, 4)
     others = list(range(colour, len(sizes)))
-    timed = [axis for axis in others if kinds[axis] in ("list", "time")] or others[2:][-1:]
-    space = [axis for axis in others if axis not in timed]
-    shape = [sizes[timed[0]] if timed else 1] + [sizes[axis] for axis in space[::-1]]
-    if len(shape) == 4 and shape[1] == 1:
-        del shape[1]
-    axes, shape = len(shape) - 1, shape + sizes[:colour]
+    named = [i for i in others if kinds[i] in ("list", "time") or f"axis {i} index type" in header]
+    timed = named or ([others[0 if time_axis == "first" else -1]] if len(others) > 2 else [])
+    axes, shape = frame_axes(sizes, [axis for axis in others if axis not in timed])
+    frames = _frames(path, header, start, timed, shape, colour)
+    series = sequence.with_frame_fields(frames, header, _geometry(header, axes, len(shape)))
+    if series.times is None and timed:
+        if not (named or time_axis):
+            check_time_axis(frames, "first")
+        try:
+            series.times = index_times(header, timed[0])
+        except NoTimes as error:
+            series.untimed = str(error)
+    return [series]
+
+
+def _frames(
+    path: Path, header: dict[str, Any], start: int, timed: list[int], shape: list[int], colour: bool
+) -> LazyFrames:
+    sizes = header["sizes"].tolist()
+    count, channels = sizes[timed[0]] if timed else 1, sizes[:colour]
     source = path
     if name := header.get("data file", header.get("datafile")):
         source, start = sequence.data_file(path, name), 0
-    streamable = header["encoding"] in ("raw", "gz", "gzip") and not any(map(header.get, SKIPS))
-    if streamable and timed in ([], [len(sizes) - 1]):
+    slowest, fastest = timed in ([], [len(sizes) - 1]), timed == [colour] and count >= MIN_SIDE
+    plain = header["encoding"] in ("raw", "gz", "gzip") and not any(map(header.get, SKIPS))
+    if plain and (slowest or fastest):
+        stored = [count, *shape] if slowest else [*shape, count]
         packed = header["encoding"] != "raw"
-        decode = open_frames(source, start, packed, shape, _dtype(header), colour)
+        decode = open_frames(source, start, packed, stored + channels, _dtype(header), colour)
         decode.check_complete(source if packed else None)
-        frames = LazyFrames(path, shape[0], decode)
-    else:
-        array = nrrd.read(str(path))[0].transpose(*timed, *space[::-1], *range(colour))
-        array = array.reshape(shape)
-        frames = LazyFrames(path, len(array), lambda index: grey(array[index], colour))
-    return [sequence.with_frame_fields(frames, header, _geometry(header, space, axes))]
+        frames = LazyFrames(path, stored[0], decode)
+        return frames if slowest else time_from_fastest(path, frames)
+    array = nrrd.read(str(path), index_order="C")[0]
+    array = np.moveaxis(array, -1 - timed[0], 0) if timed else array
+    array = array.reshape(count, *shape, *channels)
+    return LazyFrames(path, count, lambda index: grey(array[index], colour))
 
 
 def _dtype(header: dict[str, Any]) -> np.dtype:
@@ -76,16 +97,22 @@ def _dtype(header: dict[str, Any]) -> np.dtype:
     return np.dtype((order or "|") + codes[0])
 
 
-def _geometry(header: dict[str, Any], space: list[int], axes: int) -> dict[str, Any]:
+def _geometry(header: dict[str, Any], axes: list[int], kept: int) -> dict[str, Any]:
+    """A frame has the last `kept` of the file's `axes`."""
     if "space directions" not in header:
-        spacings = header.get("spacings", np.ones(header["dimension"]))
-        return sequence.spacing_only(spacings[space[:axes]][::-1].tolist())
-    steps = np.array([header["space directions"][axis] for axis in space], float)
+        return from_spacing(header.get("spacings", np.ones(header["dimension"]))[axes[-kept:]])
+    directions = header["space directions"]
     flip = TO_LPS.get(header.get("space", "").lower())
     ultrasound = "ultrasound image orientation" in header  # its axes are the probe's
     if ultrasound or flip is None or "space origin" not in header:
-        return sequence.spacing_only(np.linalg.norm(steps[:axes], axis=1)[::-1].tolist())
+        return from_spacing([math.hypot(*directions[axis]) for axis in axes[-kept:]])
+    # ITK gives the time axis of a 2D cine a direction too, which stands for the slice's normal.
+    space = [axis for axis, step in enumerate(directions) if np.isfinite(step).all()]
+    space = space if len(space) == 3 else sorted(axes)
+    steps = [directions[axis] for axis in space]
     if len(steps) == 2:
         normal = np.cross(*steps)
-        steps = np.array([*steps, normal / np.linalg.norm(normal)])
-    return from_affine(make_affine(steps[::-1] * flip, header["space origin"] * flip), axes)
+        steps.append(normal / np.linalg.norm(normal))
+    order = list(map(space.index, axes))
+    origin = header["space origin"] * flip
+    return from_header(np.multiply(steps, flip), origin, order, kept, scanned=kept == 3)

@@ -27,12 +27,6 @@ def data_file(header: Path, name: str) -> Path:
     return path
 
 
-def spacing_only(spacing: Sequence[float]) -> dict[str, Any]:
-    """Writers put 1 where they do not know the spacing."""
-    known = set(spacing) != {1} and all(step > 0 for step in spacing)
-    return {"spacing": tuple(spacing)} if known else {}
-
-
 def with_frame_fields(
     frames: LazyFrames, header: Mapping[str, Any], geometry: dict[str, Any]
 ) -> Series:
