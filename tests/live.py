@@ -62,6 +62,7 @@ class Reader(Closing):
     def __init__(self, url):
         self.socket = zmq.Context.instance().socket(zmq.SUB)
         self.socket.linger, self.socket.rcvhwm, self.socket.rcvtimeo = 0, 0, 1000 * PATIENCE
+        self.socket.ipv6 = "[" in url
         self.socket.subscribe(b"")
         self.socket.connect(url)
         self.results, self.statuses = [], []

@@ -147,6 +147,6 @@ class Control(Closing):
 def control_url(results: str, status: dict[str, Any]) -> str:
     """Where to reach the control socket that a status message from `results` names."""
     url = status["control"]
-    if results.startswith("tcp://") and url.startswith("tcp://0.0.0.0:"):
+    if results.startswith("tcp://") and url.startswith(("tcp://0.0.0.0:", "tcp://[::]:")):
         return f"{results.rpartition(':')[0]}:{url.rpartition(':')[2]}"
     return url

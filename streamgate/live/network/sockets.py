@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import zmq
 
 from streamgate.data import InputError
+from streamgate.live.network.address import check_ipv6
 from streamgate.live.network.keys import KeyFile, read_keys
 
 
@@ -60,7 +61,7 @@ class Sockets(Closing):
         self, kind: int, url: str, allow: Sequence[KeyFile] = (), **options: Any
     ) -> zmq.Socket:
         """With a key, only the holders of the public keys in `allow` get through."""
-        socket = self.make(kind, **options)
+        socket = self.make(kind, ipv6=check_ipv6(url), **options)
         if self._keys:
             self._admit(socket, {read_keys(path)[0] for path in allow})
         elif allow:
@@ -78,7 +79,7 @@ class Sockets(Closing):
     ) -> zmq.Socket:
         """`server` is the other end's public key. `watch` is the events to monitor, if any."""
         socket = self.make(kind, tcp_keepalive=1, tcp_keepalive_idle=2, tcp_keepalive_intvl=1)
-        for name, value in options.items():
+        for name, value in {"ipv6": check_ipv6(url), **options}.items():
             setattr(socket, name, value)
         if server is not None:
             if not self._keys:

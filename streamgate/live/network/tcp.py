@@ -68,11 +68,12 @@ class Listener:
     def __init__(self, address: Address, peers: Sequence[str]) -> None:
         address, self._networks = listening(address, peers)
         try:
-            self._socket = socket.create_server(address)
+            family = socket.AF_INET6 if address.ipv6 else socket.AF_INET
+            self._socket = socket.create_server(address, family=family)
         except OSError as error:
             raise InputError(f"cannot listen on {address}: {error.strerror}") from None
         self._socket.settimeout(POLL)
-        self.address = Address(*self._socket.getsockname())
+        self.address = Address(*self._socket.getsockname()[:2])
 
     def serve(
         self,
@@ -90,7 +91,7 @@ class Listener:
         with self._socket:
             while not stopping.is_set():
                 try:
-                    connection, (host, _) = self._socket.accept()
+                    connection, (host, *_) = self._socket.accept()
                 except (TimeoutError, ConnectionError):
                     continue
                 threads = [thread for thread in threads if thread.is_alive()]

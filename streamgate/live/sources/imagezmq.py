@@ -73,7 +73,7 @@ def receive(config: SourceConfig, inbox: Inbox) -> None:
 def _socket(where: address.Address, config: SourceConfig, listens: bool) -> Iterator[zmq.Socket]:
     with zmq.Context() as context, context.socket(zmq.ROUTER if listens else zmq.SUB) as socket:
         socket.linger, socket.rcvtimeo = 100, int(1000 * tcp.POLL)
-        socket.maxmsgsize = limits.MAX_FRAME_BYTES
+        socket.maxmsgsize, socket.ipv6 = limits.MAX_FRAME_BYTES, where.ipv6
         try:
             if listens:
                 where, networks = address.listening(where, config.peers)
