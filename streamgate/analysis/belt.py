@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from streamgate.data import Clip, InputError
+from streamgate.files.belts.read import read_samples
+from streamgate.files.belts.samples import Zero
 from streamgate.files.damage import blaming
-from streamgate.files.series import log
-from streamgate.files.tables.table import Table
-from streamgate.files.tables.values import is_value
+from streamgate.files.series import DAY, log
 from streamgate.respiration.sampling import frame_interval
 
 LONGEST_DELAY = 1.0  # seconds; beyond it, a delay looks like an inverted signal
@@ -30,31 +30,17 @@ class Agreement(NamedTuple):
 class Belt:
     times: np.ndarray
     values: np.ndarray
+    zero: Zero = Zero.UNSTATED
+    lead_in: float = 0.0  # seconds from the file's first row to its first valid one
 
     @classmethod
     def read(cls, path: Path, column: str | None = None) -> "Belt":
-        """From a CSV file of times and a signal. `column` names one signal among several."""
+        """From a CSV, Siemens, Varian or BIDS file. `column` names one signal among several."""
         with blaming(path):
-            table = Table.read(path)
-            if len(table.headings) < 2:
-                raise InputError("it needs a column of times and a column of values")
-            timed = table.time_column(unnamed_width=2)
-            others = [
-                i
-                for i in range(len(table.headings))
-                if i != timed
-                and not table.counts(i)
-                and any(map(is_value, table.column(i).values()))
-            ]
-            if len(signals := [i for i in others if column in (None, table.headings[i])]) != 1:
-                raise InputError(
-                    f"its columns of values are {[table.headings[i] for i in others]}; "
-                    "choose one with --belt-column"
-                )
-            times, values = table.seconds(timed), table.numbers(signals[0])
-            known = np.isfinite(times + values)
-            times, place = np.unique(times[known], return_inverse=True)
-            if len(times) < LEAST_FRAMES or not np.ptp(values[known]):
+            rows = read_samples(path, column)
+            known = np.isfinite(rows.times + rows.values)
+            times, values = _averaged(rows.times[known], rows.values[known])
+            if len(times) < LEAST_FRAMES or not np.ptp(values):
                 raise InputError("its signal is too short or never changes")
             if (interval := frame_interval(times)) >= LONGEST_GAP:
                 raise InputError(
@@ -62,8 +48,8 @@ class Belt:
                     "are in milliseconds, head their column 'time_ms'"
                 )
         if not known.all():
-            log.warning("%s: skipped %d rows without a time or value", path, (~known).sum())
-        return cls(times, np.bincount(place, values[known]) / np.bincount(place))
+            log.warning("%s: skipped %d rows without a valid time or value", path, (~known).sum())
+        return cls(times, values, rows.zero, times[0] - np.nanmin(rows.times))
 
     def aligned(self, clips: Collection[Clip], start: float | None = None) -> "Belt":
         """On the clock of these clips.
@@ -71,19 +57,23 @@ class Belt:
         `start` is how long after the first frame the belt's first row was taken.
         """
         first, last = min(c.times[0] for c in clips), max(c.times[-1] for c in clips)
+        own_start, own_end = self.times[0] - self.lead_in, self.times[-1]
+        from_zero = self.zero == Zero.UNSTATED and own_end < first and abs(own_start) < 1
+        if start is None and (from_zero or self.zero == Zero.OWN):
+            log.warning("the belt is taken to start at the first frame, for want of --belt-start")
+            start = 0.0
         if start is not None:
-            belt = replace(self, times=self.times - self.times[0] + first + start)
-        elif self.times[-1] < first and abs(self.times[0]) < 1:
-            log.warning("the belt's times start at 0, so they count from the scan's first frame")
-            belt = replace(self, times=self.times + first)
+            shifts = [first + start - own_start]
         else:
-            belt = self
-        if not (belt.times[0] < last and belt.times[-1] > first):
-            raise InputError(
-                f"the belt runs from {belt.times[0]:.1f} to {belt.times[-1]:.1f} s and the scan "
-                f"from {first:.1f} to {last:.1f} s; line them up with --belt-start"
-            )
-        return belt
+            by_zero = {Zero.FIRST_FRAME: [first], Zero.MIDNIGHT: [0, DAY, -DAY]}
+            shifts = by_zero.get(self.zero, [0])
+        for shift in shifts:
+            if self.times[0] + shift < last and own_end + shift > first:
+                return replace(self, times=self.times + shift, zero=Zero.UNSTATED)
+        raise InputError(
+            f"the belt runs from {own_start + shifts[0]:.1f} to {own_end + shifts[0]:.1f} s and "
+            f"the scan from {first:.1f} to {last:.1f} s; line them up with --belt-start"
+        )
 
     def at(self, times: np.ndarray) -> np.ndarray:
         """The signal at these times, NaN where the belt was not recording."""
@@ -110,3 +100,11 @@ class Belt:
         coarse = 10 * DELAY_STEP
         delay = round(best(best(0, LONGEST_DELAY - coarse, coarse), coarse, DELAY_STEP), 3) + 0.0
         return Agreement(correlation(0), delay, correlation(delay))
+
+
+def _averaged(times: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """In order of time, with the mean of rows that share one."""
+    if (times[1:] > times[:-1]).all():
+        return times, values
+    times, place = np.unique(times, return_inverse=True)
+    return times, np.bincount(place, values) / np.bincount(place)

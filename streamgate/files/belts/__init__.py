@@ -1,0 +1,1 @@
+"""Readers of breathing traces from belts, markers and navigators."""
