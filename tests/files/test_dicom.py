@@ -135,6 +135,12 @@ def test_every_frame_of_uncompressed_ybr_gives_its_brightness(tmp_path):
     np.testing.assert_allclose(only(path).frames[:].astype(int), ybr[..., 0], atol=1)
 
 
+@pytest.mark.parametrize("count", [2, 11])
+def test_frames_of_an_odd_size(tmp_path, count):
+    frames = FRAMES[:count, :15, :19].astype(np.uint8)
+    np.testing.assert_array_equal(only(save(tmp_path / "x", frames, FrameTime=50)).frames, frames)
+
+
 def test_monochrome1_is_turned_into_brightness(tmp_path):
     path = save(tmp_path / "x", FRAMES.astype(np.uint8), photometric="MONOCHROME1", FrameTime=50)
     np.testing.assert_array_equal(only(path).frames, 255 - FRAMES)

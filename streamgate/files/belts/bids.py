@@ -24,7 +24,7 @@ def read_physio(path: Path, column: str | None = None) -> Samples:
     rows, sidecar = read_text(path), _sidecar(path)
     names = sidecar.columns
     # Converters often put a heading there, although the standard has none.
-    rows = rows.removeprefix("\t".join(names) + "\n").replace("n/a", "nan").rstrip("\n")
+    rows = rows.removeprefix("\t".join(names) + "\n").replace("n/a", "nan").rstrip()
     (values,) = columns(rows, "\t", names, [_signal(names, column)])
     if len(values) != rows.count("\n") + 1:
         raise InputError("it has empty rows, which leave the times unclear; write n/a in a gap")

@@ -4,7 +4,7 @@ import gzip
 from collections.abc import Sequence
 from enum import Enum, auto
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,15 +39,16 @@ def read_text(path: Path) -> str:
 
 def columns(rows: str, separator: str, names: Sequence[str], wanted: Sequence[str]) -> np.ndarray:
     """The `wanted` columns of numbers, from rows that have a cell for each of `names`."""
-    lines = rows.strip("\n").split("\n")
-    if not any(map(str.strip, lines)):
+    if not (lines := list(filter(str.strip, rows.split("\n")))):
         raise InputError("it holds no samples")
     # A cell too many, as from a decimal comma, would shift the others into wrong columns.
-    if rows.count(separator) > (len(lines) - lines.count("")) * (len(names) - 1):
+    between = rows.count(separator) - f"{rows}\n".count(f"{separator}\n")
+    if between > len(lines) * (len(names) - 1):
         raise InputError(f"its rows have more cells than its {len(names)} columns")
     try:
         places = [names.index(name) for name in wanted]
-        return np.loadtxt(lines, delimiter=separator, usecols=places, quotechar='"', ndmin=2).T
+        options: dict[str, Any] = {"delimiter": separator, "quotechar": '"', "comments": None}
+        return np.loadtxt(lines, usecols=places, ndmin=2, **options).T
     except ValueError as error:
         raise InputError(
             f"its samples must be plain numbers with {separator!r} between them: {error}"

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 import pydicom
@@ -17,6 +17,7 @@ from streamgate.data import InputError, check_layout, limits
 from streamgate.files.frames import grey
 
 ITEM_BYTES = 8  # of the tag and length with which each compressed frame starts
+BATCH_BYTES = 2**19  # decoded at once; that stays in the processor's cache
 
 
 class Encoding:
@@ -48,9 +49,10 @@ class Encoding:
             values = np.arange(2**header.BitsStored, dtype=f"u{header.BitsAllocated // 8}")
             self.table = grey(pixels.apply_color_lut(values[None], header), colour=True)[0]
 
-    def decode(self, source: Any, indices: list[int], **options: Any) -> Iterator[np.ndarray]:
-        frames = self.decoder.iter_array(source, indices=indices, **self.options | options)
-        return (self._brightness(frame) for frame, _ in frames)
+    def decode(self, source: bytes | bytearray, count: int) -> Iterator[np.ndarray]:
+        options: dict[str, Any] = {**self.options, "number_of_frames": count}
+        frames, _ = self.decoder.as_array(source, **options)
+        return map(self._brightness, frames if count > 1 else [frames])
 
     def _brightness(self, frame: np.ndarray) -> np.ndarray:
         if self.table is not None:
@@ -87,8 +89,7 @@ class PixelFile:
         encoding = self.encoding
         with self._open() as file:
             if not encoding.syntax.is_encapsulated:
-                file.seek(self.start)
-                yield from encoding.decode(file, indices)
+                yield from self._plain(file, indices)
                 return
             position, packed = encoding.count, iter(list[bytes]())
             for index in indices:
@@ -102,7 +103,21 @@ class PixelFile:
                 if frame is None:
                     raise InputError(f"it holds fewer than its stated {encoding.count} frames")
                 position = index + 1
-                yield from encoding.decode(encaps.encapsulate([frame]), [0], number_of_frames=1)
+                yield from encoding.decode(encaps.encapsulate([frame]), 1)
+
+    def _plain(self, file: BinaryIO, indices: list[int]) -> Iterator[np.ndarray]:
+        """Decoded in batches, as a call to pydicom costs more than a small frame does.
+
+        They grow from one frame, so that a jump reads no more than it needs.
+        """
+        size, done = self.encoding.length // self.encoding.count, 0
+        while done < len(indices):
+            batch, stored = indices[done : done + 1 + min(done, BATCH_BYTES // size)], bytearray()
+            for index in batch:
+                file.seek(self.start + index * size)
+                stored += file.read(size)
+            yield from self.encoding.decode(stored, len(batch))
+            done += len(batch)
 
     def _open(self) -> BinaryIO:
         if self.encoding.syntax.is_deflated:

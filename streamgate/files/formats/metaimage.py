@@ -9,8 +9,8 @@ from streamgate.data import InputError
 from streamgate.data.geometry import from_spacing
 from streamgate.files.formats import sequence
 from streamgate.files.formats.axes import TimeAxis, check_time_axis, frame_axes, time_from_fastest
+from streamgate.files.formats.inflating import open_frames
 from streamgate.files.formats.orientation import from_header
-from streamgate.files.formats.raw import open_frames
 from streamgate.files.frames import LazyFrames
 from streamgate.files.series import Series
 

@@ -12,9 +12,9 @@ from streamgate.data.geometry import from_spacing
 from streamgate.data.limits import MIN_SIDE
 from streamgate.files.formats import sequence
 from streamgate.files.formats.axes import TimeAxis, check_time_axis, frame_axes, time_from_fastest
+from streamgate.files.formats.inflating import open_frames
 from streamgate.files.formats.nrrd_times import index_times
 from streamgate.files.formats.orientation import from_header
-from streamgate.files.formats.raw import open_frames
 from streamgate.files.frames import LazyFrames, grey
 from streamgate.files.series import NoTimes, Series
 
