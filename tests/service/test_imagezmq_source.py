@@ -69,7 +69,7 @@ def test_bad_messages_are_named_and_answered(link):
     cases = [
         ([b"hello"], "JSON text and then an image"),
         ([b"{", b""], "truncated"),
-        ([b'{"msg":' + b"[" * 30_000, b""], "recursion"),
+        ([b'{"msg":' + b"[" * 30_000, b""], "while deserializing"),
         (array(dtype="object"), "real numbers"),
         (array(shape=[8, 9]), "not an image"),
         (array(shape=[-8, -8]), "not an image"),
