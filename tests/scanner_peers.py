@@ -83,7 +83,9 @@ def pyigtl_server(port):
 
 
 def mrd_image(pixels, stamp=0, meta=None, **fields):
-    image = ismrmrd.Image.from_array(pixels, acquisition_time_stamp=stamp, **fields)
+    image = ismrmrd.Image.from_array(
+        pixels, transpose=False, acquisition_time_stamp=stamp, **fields
+    )
     image.meta = meta or {}
     return image
 
