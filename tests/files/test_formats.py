@@ -72,12 +72,12 @@ def write_video(path, frames, codec="ffv1", stamps=None, pixels="gray", **option
         container.mux(stream.encode())
 
 
-def write_mrd(path, frames, vendor="SIEMENS", slices=1, start=40_000):
+def write_mrd(path, frames, vendor="SIEMENS", slices=1, start=40_000, per_stamp=1):
     with ismrmrd.Dataset(path, "2024-01-01 Doe") as file:
         file.write_xml_header(f"<systemVendor>{vendor}</systemVendor>")
         for i, frame in enumerate(frames):
             image = ismrmrd.Image.from_array(frame * np.complex64(1j), transpose=False)
-            image.acquisition_time_stamp = (start + 100 * i) % 34_560_000
+            image.acquisition_time_stamp = (start + 100 * (i // per_stamp)) % 34_560_000
             image.slice, image.field_of_view = i % slices, (30, 32, 5)
             image.read_dir, image.phase_dir, image.slice_dir = (0, 1, 0), (0, 0, 1), (1, 0, 0)
             file.append_image("image_0", image)
@@ -222,6 +222,11 @@ def test_mrd_slices_share_a_clock_across_midnight(tmp_path):
     np.testing.assert_allclose(second.times - first.times[0], np.arange(1, 12, 2) / 4)
     assert first.clock == second.clock is not None
     assert (first.spacing, first.inhale) == ((2, 1.5), (-1, 0))
+
+
+def test_mrd_slices_with_equal_stamps_share_no_clock(tmp_path):
+    write_mrd(path := tmp_path / "a.h5", FRAMES, slices=2, per_stamp=2)
+    assert [clip.clock for clip in streamgate.read(path).values()] == [None, None]
 
 
 def test_an_unknown_mrd_tick_is_not_guessed(tmp_path):

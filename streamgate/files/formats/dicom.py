@@ -14,6 +14,7 @@ from streamgate.files.formats import dicom_timing as timing
 from streamgate.files.formats.dicom_header import Image, read_images
 from streamgate.files.formats.dicom_tags import Plane
 from streamgate.files.formats.dicom_views import group, labels, rank
+from streamgate.files.formats.shared_stamps import Stamped, untie
 from streamgate.files.frames import InOrder, LazyFrames
 from streamgate.files.series import Series, clock_name, log, note_skipped
 
@@ -30,11 +31,12 @@ def read(path: Path, files: list[Path]) -> list[Series]:
     timing.set_times(views)
     views.sort(key=rank)
     found = [_series(path, view, label) for view, label in zip(views, labels(views), strict=True)]
-    untied = [s for s, shared in zip(found, timing.share_stamps(views), strict=True) if shared]
-    for series in untied:
-        series.clock = None
-    if count := sum(len(series.frames) > 1 for series in untied):
-        log.warning("%s: %d views have equal time stamps, so time does not tie them", path, count)
+    slices = [
+        Stamped(series, timing.place(view), np.array([image.time for image in view]))
+        for series, view in zip(found, views, strict=True)
+        if not view[0].plane.volumetric
+    ]
+    untie(path, slices)
     return found
 
 

@@ -5,9 +5,8 @@ whole series one, and counts on from it in Trigger Time.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
@@ -29,7 +28,7 @@ def set_times(views: list[View]) -> None:
     for view in views:
         series[view[0].plane.series].append(view)
     for own in series.values():
-        separate = sum({_place(view): len(view) for view in own}.values())
+        separate = sum({place(view): len(view) for view in own}.values())
         if not own[0][0].in_loop and len(np.unique(_times(chain(*own)))) < separate:
             refine = _count_from_start if all(map(_counts_on, own)) else _spread_slices
             refine(own)
@@ -50,21 +49,11 @@ def is_cardiac_cine(view: View) -> bool:
     return len(phases) > 1 and 2 * len(times) <= len(view) and not _counts_on(view)
 
 
-def share_stamps(views: list[View]) -> list[bool]:
-    """For each view, whether another place has its stamps, which then only mark a scan's start.
-
-    The slices of a 3D acquisition really are taken together.
-    """
-    places = defaultdict(set)
-    for view in views:
-        place = view[0].plane.study, _place(view)
-        for image in view:
-            places[place[0], round(image.time, 6)].add(place)
-    return [
-        not view[0].plane.volumetric
-        and 2 * sum(len(places[i.plane.study, round(i.time, 6)]) > 1 for i in view) > len(view)
-        for view in views
-    ]
+def place(view: View) -> Hashable:
+    """What the echoes of one slice have in common, though each rounds it in its own way."""
+    image = view[0]
+    numbers = image.plane.position + image.plane.orientation
+    return image.file if image.in_loop else tuple(round(number, 1) for number in numbers)
 
 
 def _counts_on(view: View) -> bool:
@@ -105,13 +94,6 @@ def _spread_slices(views: list[View]) -> None:
         if np.quantile(delays, 0.75) >= LEAST_SPREAD * interval and delays.max() < interval:
             _assign(images, starts[dynamic] + delays)
             return
-
-
-def _place(view: View) -> Any:
-    """What the echoes of one slice have in common, though each rounds it in its own way."""
-    image = view[0]
-    place = image.plane.position + image.plane.orientation
-    return image.file if image.in_loop else tuple(round(number, 1) for number in place)
 
 
 def _stamps(images: Iterable[Image], name: str) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 from streamgate.data import InputError, require
 from streamgate.data.geometry import from_affine
 from streamgate.files.formats.mrd_run import Image
+from streamgate.files.formats.shared_stamps import Stamped, untie
 from streamgate.files.frames import LazyFrames
 from streamgate.files.series import Series, across_midnight, clock_name, log
 from streamgate.protocols import mrd_image
@@ -20,7 +21,8 @@ def read(path: Path, tick: float | None) -> list[Series]:
     runs = require(f"streamgate.files.formats.{container}", "files").read_runs(path)
     if not (count := sum(len(run.images) for run in runs)):
         raise InputError("it holds no ISMRMRD images; raw k-space has to be reconstructed first")
-    found = []
+    found: list[Series] = []
+    slices: list[Stamped] = []
     for number, (xml, images) in enumerate(runs, 1):
         views = defaultdict(list)
         for image in images:
@@ -31,10 +33,16 @@ def read(path: Path, tick: float | None) -> list[Series]:
         if series := [_series(path, own, prefix + name) for name, own in views.items()]:
             _set_times(series, list(views.values()), xml, tick)
         found += series
+        slices += [
+            Stamped(view, own[0].header.slice, view.times)
+            for view, own in zip(series, views.values(), strict=True)
+            if view.times is not None and len(view.frames.shape) == 3
+        ]
     if not found:
         raise InputError("it holds only phase or imaginary images")
     if skipped := count - sum(len(series.frames) for series in found):
         log.warning("%s: skipped %d phase or imaginary images", path, skipped)
+    untie(path, slices)
     return found
 
 
