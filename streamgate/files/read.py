@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import get_args
@@ -15,6 +16,7 @@ from streamgate.files.damage import blaming
 from streamgate.files.detect import Scan, find_series, gather, is_recording
 from streamgate.files.formats.axes import TimeAxis
 from streamgate.files.series import NoTimes, Series, log, note_skipped
+from streamgate.files.shared_stamps import untie
 from streamgate.files.tables.timestamps import read_timestamps
 
 Location = str | PathLike[str]
@@ -36,26 +38,29 @@ def read(
     "last", for an array whose file does not name it. Whatever is skipped is logged as a warning to
     "streamgate.files".
     """
-    return _read(Scan(Path(path)), fps, timestamps, tick, time_axis)
+    scan = Scan(Path(path))
+    (found,) = _find([scan], tick, time_axis)
+    return _clips(scan.path, found, fps, timestamps)
 
 
-def _read(
-    scan: Scan,
-    fps: float | None,
-    timestamps: Location | None,
-    tick: float | None,
-    time_axis: TimeAxis | None,
-) -> dict[str, Clip]:
-    path = scan.path
-    if fps is not None and timestamps is not None:
-        raise InputError("give a frame rate or a timestamps file, not both")
-    for name, value in ("fps", fps), ("tick", tick):
-        if value is not None and not 0 < value < math.inf:
-            raise InputError(f"{name} must be a positive number, not {value}")
+def _find(scans: list[Scan], tick: float | None, time_axis: TimeAxis | None) -> list[list[Series]]:
+    _check_positive("tick", tick)
     if time_axis not in (None, *get_args(TimeAxis)):
         raise InputError(f"time_axis is 'first' or 'last', not {time_axis!r:.40}")
-    with blaming(path):
-        found = find_series(scan, tick, time_axis)
+    found = []
+    for scan in scans:
+        with blaming(scan.path):
+            found.append(find_series(scan, tick, time_axis))
+    untie(chain(*found))  # each slice may have been given as a scan of its own
+    return found
+
+
+def _clips(
+    path: Path, found: list[Series], fps: float | None, timestamps: Location | None
+) -> dict[str, Clip]:
+    if fps is not None and timestamps is not None:
+        raise InputError("give a frame rate or a timestamps file, not both")
+    _check_positive("fps", fps)
     if len(found) > 1 and max(len(series.frames) for series in found) > 1:
         stills = [series.label for series in found if len(series.frames) == 1]
         note_skipped(path, stills, "views of a single frame")
@@ -95,9 +100,10 @@ def read_scans(
     if timestamps and len(timestamps) != len(scans):
         raise InputError(f"give one timestamps file for each of the {len(scans)} scans, in order")
     clips: dict[str, Clip] = {}
-    for index, scan in enumerate(scans):
-        path, times = scan.path, timestamps[index] if timestamps else None
-        views = _read(scan, fps, times, tick, time_axis)
+    _check_view_count(len(scans))
+    for index, found in enumerate(_find(scans, tick, time_axis)):
+        path = scans[index].path
+        views = _clips(path, found, fps, timestamps[index] if timestamps else None)
         for view, clip in views.items():
             if len(scans) > 1 and len(views) > 1 and not is_recording(path):
                 view = f"{scan_name(path)}-{view}"[-limits.MAX_NAME_LENGTH + 4 :]
@@ -140,6 +146,11 @@ def scan_name(path: Path) -> str:
     # Scanners name files by their UID, which identifies the patient.
     name = re.sub(r"\d+(\.\d+){5,}", "scan", name)
     return "".join(filter(str.isprintable, name))[: limits.MAX_NAME_LENGTH // 2] or "scan"
+
+
+def _check_positive(name: str, value: float | None) -> None:
+    if value is not None and not 0 < value < math.inf:
+        raise InputError(f"{name} must be a positive number, not {value}")
 
 
 def _check_view_count(count: int) -> None:

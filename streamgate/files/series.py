@@ -2,10 +2,10 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,13 @@ class NoTimes(InputError):
     """The frames are readable, but the user has to say when they were taken."""
 
 
+class Stamped(NamedTuple):
+    """Where and when a scanner says that it took a 2D view."""
+
+    place: Hashable  # the same for the echoes of one slice, which are taken together
+    stamps: np.ndarray  # seconds; a cine loop repeats that of its start
+
+
 @dataclass
 class Series:
     """One view's frames, in the file's order."""
@@ -37,6 +44,7 @@ class Series:
     valid: np.ndarray | None = None  # False for a frame that the file marks as invalid
     names: Sequence[str] = ()  # each frame's file, where it has its own
     seq: np.ndarray | None = None  # the sender's frame numbers, in a recording
+    stamped: Stamped | None = None
 
     @classmethod
     def of_clip(cls, view: str, clip: Clip) -> "Series":

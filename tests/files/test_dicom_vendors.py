@@ -51,6 +51,12 @@ def test_equal_stamps_do_not_tie_slices(tmp_path, caplog, more):
     assert "3 views have equal time stamps" in caplog.text
 
 
+def test_nor_do_they_where_each_slice_is_given_as_a_scan(tmp_path):
+    for x in 0, 5:
+        save_slice(tmp_path / str(x), x)
+    assert [clip.clock for clip in read_scans(list(tmp_path.iterdir())).values()] == [None] * 2
+
+
 @pytest.mark.parametrize(
     "tags",
     [

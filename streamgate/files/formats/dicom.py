@@ -14,9 +14,8 @@ from streamgate.files.formats import dicom_timing as timing
 from streamgate.files.formats.dicom_header import Image, read_images
 from streamgate.files.formats.dicom_tags import Plane
 from streamgate.files.formats.dicom_views import group, labels, rank
-from streamgate.files.formats.shared_stamps import Stamped, untie
 from streamgate.files.frames import InOrder, LazyFrames
-from streamgate.files.series import Series, clock_name, log, note_skipped
+from streamgate.files.series import Series, Stamped, clock_name, log, note_skipped
 
 # pydicom's errors for an element that is missing or of the wrong kind.
 DAMAGE = AttributeError, TypeError
@@ -30,14 +29,7 @@ def read(path: Path, files: list[Path]) -> list[Series]:
     views = group(images)
     timing.set_times(views)
     views.sort(key=rank)
-    found = [_series(path, view, label) for view, label in zip(views, labels(views), strict=True)]
-    slices = [
-        Stamped(series, timing.place(view), np.array([image.time for image in view]))
-        for series, view in zip(found, views, strict=True)
-        if not view[0].plane.volumetric
-    ]
-    untie(path, slices)
-    return found
+    return [_series(path, view, label) for view, label in zip(views, labels(views), strict=True)]
 
 
 def are_whole_scans(files: list[Path]) -> bool:
@@ -91,7 +83,7 @@ def _anatomy(path: Path, images: list[Image]) -> list[Image]:
 
 
 def _series(path: Path, images: list[Image], label: str) -> Series:
-    plane, images = images[0].plane, timing.in_order(images)
+    plane, place, images = images[0].plane, timing.place(images), timing.in_order(images)
     starts = np.array([image.time for image in images])
     dated = not np.isnan(starts).all()
     times = (starts if dated else 0) + np.array([image.offset for image in images])
@@ -118,6 +110,7 @@ def _series(path: Path, images: list[Image], label: str) -> Series:
         names=[image.file.path.name for image in images]
         if images[0].file.encoding.count == 1
         else (),
+        stamped=None if plane.volumetric else Stamped(place, starts),
     )
     if timing.is_cardiac_cine(images):
         series.times = None

@@ -10,9 +10,8 @@ import numpy as np
 from streamgate.data import InputError, require
 from streamgate.data.geometry import from_affine
 from streamgate.files.formats.mrd_run import Image
-from streamgate.files.formats.shared_stamps import Stamped, untie
 from streamgate.files.frames import LazyFrames
-from streamgate.files.series import Series, across_midnight, clock_name, log
+from streamgate.files.series import Series, Stamped, across_midnight, clock_name, log
 from streamgate.protocols import mrd_image
 
 
@@ -22,7 +21,6 @@ def read(path: Path, tick: float | None) -> list[Series]:
     if not (count := sum(len(run.images) for run in runs)):
         raise InputError("it holds no ISMRMRD images; raw k-space has to be reconstructed first")
     found: list[Series] = []
-    slices: list[Stamped] = []
     for number, (xml, images) in enumerate(runs, 1):
         views = defaultdict(list)
         for image in images:
@@ -33,16 +31,10 @@ def read(path: Path, tick: float | None) -> list[Series]:
         if series := [_series(path, own, prefix + name) for name, own in views.items()]:
             _set_times(series, list(views.values()), xml, tick)
         found += series
-        slices += [
-            Stamped(view, own[0].header.slice, view.times)
-            for view, own in zip(series, views.values(), strict=True)
-            if view.times is not None and len(view.frames.shape) == 3
-        ]
     if not found:
         raise InputError("it holds only phase or imaginary images")
     if skipped := count - sum(len(series.frames) for series in found):
         log.warning("%s: skipped %d phase or imaginary images", path, skipped)
-    untie(path, slices)
     return found
 
 
@@ -64,7 +56,7 @@ def _set_times(
     clock = clock_name(study[1] if study else [xml, stamps.tobytes()], tick)
     times = across_midnight(stamps * (tick or 0))
     ends = np.cumsum([len(view) for view in images])[:-1]
-    for series, own in zip(views, np.split(times, ends), strict=True):
+    for series, (first, *_), own in zip(views, images, np.split(times, ends), strict=True):
         if not np.ptp(stamps):
             series.untimed = "its time stamps are all the same"
         elif tick is None:
@@ -74,3 +66,5 @@ def _set_times(
             )
         else:
             series.times, series.clock = own, clock
+            if len(series.frames.shape) == 3:
+                series.stamped = Stamped((first.header.slice, *first.header.position), own)
