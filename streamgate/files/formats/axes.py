@@ -11,11 +11,11 @@ from streamgate.files.frames import LazyFrames
 
 TimeAxis = Literal["first", "last"]  # among the sizes, as the file lists them
 
-SAMPLES, LEAST_SAMPLES = 16, 4  # frames that are compared, spread over the file
+SAMPLES, LEAST_SAMPLES = 16, 3  # frames that are compared, spread over the file
 SAMPLED_SIDE = 64  # pixels
 # Variance over time, as a share of that along a row. Breathing gives 0.03 to 0.5, and a sweep of
 # the probe about 1. With the two axes swapped, it is the inverse.
-SURELY_TIME, NOT_TIME = 0.25, 1.5
+SURELY_TIME, NOT_TIME = 0.25, 1.25
 
 
 def frame_axes(sizes: Sequence[int], space: Sequence[int]) -> tuple[list[int], list[int]]:
