@@ -1,6 +1,6 @@
 """What an analysis found, and its figures in words for the terminal and the report."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,6 +25,7 @@ class Findings:
     rule: Rule | None = None  # None where it is not known, or changed on the way
     latency: float = 0.0
     belt: Belt | None = None
+    recentres: Sequence[str] = ()
 
     @cached_property
     def figures(self) -> dict[str, Figures]:
@@ -51,6 +52,14 @@ class Findings:
                 "" if whole is None else f"of {whole:.1f} {unit} ungated",
             ),
         }
+        if len(drift := trace.drift[np.isfinite(trace.drift)]):
+            figures["Drift"] = f"{drift[-1]:+z.1f} mm", "of end-exhale, at the end"
+        for name in trace.targets:
+            gated, whole = trace.target_motion(name, self.latency)
+            figures[f"Target {name}"] = (
+                "unknown" if gated is None else f"{gated:.1f} mm",
+                f"from its planned place while open (95%), and {whole:.1f} mm ungated",
+            )
         return figures | (self._against(self.belt, trace) if self.belt else {})
 
     @staticmethod
@@ -77,6 +86,7 @@ class Findings:
     def notes(self) -> list[str]:
         """Why a view or some of its frames were not trusted."""
         notes = [f"Left out {error}" for error in self.reference.rejected.values()]
+        notes += self.recentres
         for view, trace in self.traces.items():
             notes += [
                 f"{view}: {status} in {count} of {len(trace.time)} frames"

@@ -15,7 +15,8 @@ from streamgate.reference.model import Reference
 
 def settings_of(message: dict[str, Any]) -> Config:
     """From a recording's config message, but for its sources, whose URLs are no longer whole."""
-    return load_config(**message["config"] | {"source": None})
+    # No reference grew in the runs that do not say whether it may.
+    return load_config(**{"grow": False, **message["config"], "source": None})
 
 
 def rerun(path: str | PathLike[str]) -> Iterator[Result | Reference]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import BinaryIO
 
-from streamgate.data import Result
+from streamgate.data import Found, Result
 from streamgate.files.outputs import as_text, csv_writer
 
 NUMBERS = (
@@ -17,9 +17,24 @@ NUMBERS = (
     "age",
     "valid_for",
 )
+AXES = "slice", "row", "column"
+OF_TARGET = (
+    *(f"{what}_{axis}" for what in ("point", "offset", "predicted", "drift") for axis in AXES),
+    *("left", "posterior", "superior", "error", "seen"),
+)
 
 
-def write_csv(file: BinaryIO, results: Iterable[Result], views: Sequence[str]) -> Iterator[Result]:
+def _cells(found: Found | None) -> list[float | None]:
+    if found is None:
+        return [None] * len(OF_TARGET)
+    vectors = found.point, found.offset, found.predicted, found.drift, found.position or ()
+    numbers = [*(n for vector in vectors for n in (None, None, None, *vector)[-3:]), found.error]
+    return [*(n and round(n, 3) for n in numbers), int(found.seen)]
+
+
+def write_csv(
+    file: BinaryIO, results: Iterable[Result], views: Sequence[str], targets: Sequence[str] = ()
+) -> Iterator[Result]:
     """Pass `results` on, writing a row for each, with its best match in each of `views`."""
     views = views if len(views) > 1 else ()
     writer, numbers = csv_writer(file), attrgetter(*NUMBERS)
@@ -27,6 +42,8 @@ def write_csv(file: BinaryIO, results: Iterable[Result], views: Sequence[str]) -
         [
             *("view", "frame", "time", "open", "status", *NUMBERS, "x", "y", "reference", "detail"),
             *(f"{what}:{view}" for view in views for what in ("match", "distance")),
+            "drift",
+            *(f"{what}:{target}" for target in targets for what in OF_TARGET),
         ]
     )
     for r in results:
@@ -35,5 +52,8 @@ def write_csv(file: BinaryIO, results: Iterable[Result], views: Sequence[str]) -
         for view in views:
             found = r.matches.get(view) if r.matches else None
             row += (found[0].seq, round(found[0].distance, 4)) if found else (None, None)
+        row.append(r.drift)
+        for target in targets:
+            row += _cells(r.targets.get(target))
         writer.writerow(row)
         yield r

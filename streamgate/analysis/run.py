@@ -12,7 +12,7 @@ from streamgate.data import Clip, InputError, Result
 from streamgate.files.recording import entries
 from streamgate.files.series import log
 from streamgate.gating.gate import Gate
-from streamgate.gating.rules import AmplitudeWindow, Rule
+from streamgate.gating.rules import AmplitudeWindow, Rule, TargetWindow
 from streamgate.reference.model import Reference
 
 
@@ -57,8 +57,10 @@ def gate_clips(
 class Run:
     count: int  # of results
     views: list[str]  # that can be matched to
+    targets: list[str]
     latency: float
     rule: Rule | None  # None where it changed on the way
+    recentres: list[str] = field(default_factory=list)  # in words
     results: Iterator[Result] = field(init=False)
     reference: Reference = field(init=False)  # the last, once `results` has been gone through
 
@@ -67,7 +69,10 @@ class Run:
         cls, reference: Reference, clips: Mapping[str, Clip], latency: float, rule: Rule
     ) -> "Run":
         clips = {view: clip for view, clip in clips.items() if view in reference.views}
-        run = cls(sum(map(len, clips.values())), list(reference.views), latency, rule)
+        if isinstance(rule, TargetWindow) and (fault := Gate(reference, rule=rule).rule_fault):
+            raise InputError(f"{fault.detail}; see --target and --margin")
+        count = sum(map(len, clips.values()))
+        run = cls(count, list(reference.views), list(reference.targets), latency, rule)
         run.reference = reference
         run.results = gate_clips(reference, clips, latency=latency, rule=rule)
         return run
@@ -76,19 +81,24 @@ class Run:
     def of_recording(cls, path: Path) -> "Run | None":
         """None where the recording holds only frames, or ended before anything was learned."""
         views: dict[str, None] = {}
-        count, settings, steady = 0, {}, True
+        targets: dict[str, None] = {}
+        count, settings, steady, recentres = 0, {}, True, []
         for kind, message, _ in entries(path):
             count += kind == "result"
             if kind == "config" and message["gated"]:
                 settings = message
             elif kind == "reference":
                 views |= dict.fromkeys(message.get("views", ()))
+                targets |= dict.fromkeys(message.get("targets", ()))
+            elif kind == "event" and message["kind"] == "recentre":
+                recentres.append(f"Recentred after {count} results. {message['detail']}")
             elif kind == "event" and message["kind"] == "rule":
                 steady = False
         if not (settings and views):
             return None
         config = settings_of(settings)
-        run = cls(count, list(views), config.latency, config.rule if steady else None)
+        rule = config.rule if steady else None
+        run = cls(count, list(views), list(targets), config.latency, rule, recentres)
 
         def results() -> Iterator[Result]:
             for item in rerun(path):

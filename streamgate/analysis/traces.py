@@ -25,6 +25,8 @@ class Trace:
     open: np.ndarray
     status: np.ndarray  # index into STATUSES
     details: dict[Status, str]  # the first that came with each status
+    drift: np.ndarray  # mm
+    targets: dict[str, np.ndarray]  # (frames, 3) mm from the planned place
 
     @property
     def trusted(self) -> np.ndarray:
@@ -51,32 +53,60 @@ class Trace:
         """(while the gate is open, over all frames, unit). The gate acts `latency` seconds late."""
         in_mm = np.isfinite(self.displacement).any()
         values, unit = (self.displacement, "mm") if in_mm else (100 * self.amplitude, "%")
+        gated, whole = self._gated(values, latency)
+        return _spread(gated), _spread(whole), unit
+
+    def target_motion(self, name: str, latency: float = 0.0) -> tuple[float | None, float | None]:
+        """mm from its planned place that it stays within: (while open, over all frames)."""
+        parts = zip(*(self._gated(axis, latency) for axis in self.targets[name].T), strict=True)
+        gated, whole = (np.linalg.norm(part, axis=0) for part in parts)
+        return _most(gated), _most(whole)
+
+    def _gated(self, values: np.ndarray, latency: float) -> tuple[np.ndarray, np.ndarray]:
+        """(the values when the open gate acts, all that are known)."""
         known = np.flatnonzero(np.isfinite(values))
         if not len(known):
-            return None, None, unit
+            return values[known], values[known]
         known = known[np.argsort(self.time[known], kind="stable")]
-        gated = np.interp(self.time[self.open] + latency, self.time[known], values[known])
-        return _spread(gated), _spread(values[known]), unit
+        acting = self.time[self.open & np.isfinite(values)] + latency
+        return np.interp(acting, self.time[known], values[known]), values[known]
 
 
 def _spread(values: np.ndarray) -> float | None:
     return float(np.ptp(np.percentile(values, SPREAD))) if len(values) else None
 
 
+def _most(values: np.ndarray) -> float | None:
+    return float(np.percentile(values, SPREAD[1])) if len(values) else None
+
+
+def _by_row(listed: array, count: int) -> np.ndarray:
+    """From (row, three numbers) over and over. A target may be marked on the way."""
+    known, table = np.reshape(listed, (-1, 4)), np.full((count, 3), nan)
+    table[known[:, 0].astype(int)] = known[:, 1:]
+    return table
+
+
 def collect(results: Iterable[Result], order: Iterable[str] = ()) -> dict[str, Trace]:
     """A trace for each view that has results: first those in `order`, then others as they come."""
     rows: dict[str, array] = defaultdict(lambda: array("d"), {view: array("d") for view in order})
     details: dict[str, dict[Status, str]] = defaultdict(dict)
+    offsets: dict[str, dict[str, array]] = defaultdict(lambda: defaultdict(lambda: array("d")))
     number = {status: index for index, status in enumerate(STATUSES)}
     for r in results:
-        values = r.time, r.amplitude, r.displacement, r.rate, r.open, number[r.status]
+        values = r.time, r.amplitude, r.displacement, r.rate, r.open, number[r.status], r.drift
+        for name, found in r.targets.items():
+            offset = (0.0, *found.offset)[-3:]
+            offsets[r.view][name].extend([len(rows[r.view]) // len(values), *offset])
         rows[r.view].extend([nan if value is None else value for value in values])
         details[r.view].setdefault(r.status, r.detail)
     traces = {}
     for view, flat in rows.items():
-        table = np.reshape(flat, (-1, 6))
-        time, amplitude, mm, rate, is_open, status = table[np.isfinite(table[:, 0])].T
+        table = np.reshape(flat, (-1, 7))
+        timed = np.isfinite(table[:, 0])
+        targets = {name: _by_row(own, len(table))[timed] for name, own in offsets[view].items()}
+        time, amplitude, mm, rate, is_open, status, drift = table[timed].T
         if len(time):
-            status = status.astype(int)
-            traces[view] = Trace(time, amplitude, mm, rate, is_open > 0, status, details[view])
+            gate = is_open > 0, status.astype(int), details[view]
+            traces[view] = Trace(time, amplitude, mm, rate, *gate, drift, targets)
     return traces

@@ -8,11 +8,12 @@ from streamgate.cli.groups import with_groups
 from streamgate.cli.learning import Learning, Training
 from streamgate.cli.progress import progress, step
 from streamgate.cli.scan_options import Overwrite, Scans, numbers
+from streamgate.cli.targeting import Margin, Targeting, margin_rule
 from streamgate.data import InputError
 from streamgate.files.detect import is_recording
 from streamgate.files.outputs import check_free, drafting
 from streamgate.files.series import log
-from streamgate.gating.rules import AmplitudeWindow
+from streamgate.gating.rules import AmplitudeWindow, Rule
 
 if TYPE_CHECKING:
     from streamgate.analysis.findings import Findings
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 def command(
     scans: Scans,
     learning: Learning,
+    targeting: Targeting,
+    margin: Margin = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FOLDER", show_default="SCAN-analysis")
     ] = None,
@@ -57,7 +60,7 @@ def command(
     folder = output or Path(f"{scans.name}-analysis")
     table, page = folder / "results.csv", folder / "report.html"
     check_free(table, page, overwrite=overwrite, inputs=[*scans.files, *filter(None, [belt])])
-    rule = _rule(window)
+    rule = _rule(window, margin)
     learned_with = training, learning.method, learning.roi, scans.inhale, scans.spacing
     if reference and _any_given(*learned_with):
         raise InputError(
@@ -68,6 +71,7 @@ def command(
     signal = Belt.read(belt, belt_column) if belt else None
     settings = latency, window, reference, *learned_with, scans.views, scans.fps, scans.timestamps
     polarity = scans.breathing, learning.confirm, learning.flip
+    aims = targeting.target, margin
     # These bring numba, which --help and a wrong option need not wait for.
     from streamgate.analysis.findings import Findings
     from streamgate.analysis.results_csv import write_csv
@@ -84,7 +88,7 @@ def command(
     with progress() as track, compile_notice():
         run = None
         if len(scans.paths) == 1 and is_recording(scans.paths[0]):
-            if not _any_given(*settings, *polarity):
+            if not _any_given(*settings, *polarity, *aims):
                 with step(track, "Opening the run"):
                     run = Run.of_recording(scans.paths[0])
             if run is None:
@@ -98,14 +102,15 @@ def command(
                 learned = learning.settle(learned, clips)
             else:
                 learned, clips = learning.learn(clips, training, track)
-            run = Run.of_scan(learned, clips, latency or 0.0, rule)
+            run = Run.of_scan(targeting.mark(learned), clips, latency or 0.0, rule)
         with (
             drafting(table, overwrite=overwrite) as table_draft,
             drafting(page, overwrite=overwrite) as page_draft,
         ):
-            results = write_csv(table_draft, track(run.results, "Gating", run.count), run.views)
+            results = track(run.results, "Gating", run.count)
+            results = write_csv(table_draft, results, run.views, run.targets)
             traces = collect(results, run.views)
-            findings = Findings(run.reference, traces, run.rule, run.latency, signal)
+            findings = Findings(run.reference, traces, run.rule, run.latency, signal, run.recentres)
             title = ", ".join(scans.names[:3]) + ", ..." * (len(scans.names) > 3)
             page_draft.write(report.render(findings, title).encode())
     _summarise(findings)
@@ -116,7 +121,11 @@ def _any_given(*options: object) -> bool:
     return any(option not in (None, []) for option in options)
 
 
-def _rule(window: str | None) -> AmplitudeWindow:
+def _rule(window: str | None, margin: str | None) -> Rule:
+    if margin is not None:
+        if window is not None:
+            raise InputError("give --window or --margin, not both")
+        return margin_rule(margin)
     if window is None:
         return AmplitudeWindow()
     if len(edges := numbers("--window", window, "-0.2,0.3")) != 2:

@@ -1,5 +1,6 @@
 """Tell the terminal, in plain lines, what the service is doing."""
 
+import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -62,6 +63,15 @@ def status_lines(status: dict[str, Any], configured: Iterable[str]) -> Iterator[
             yield f"view {name}", "absent", "it has settings, but no frame has come under this name"
     if status["reference"]:
         yield "reference", status["reference"], status["reference"]
+    for name, why in status["unmarked"].items():
+        yield f"target {name}", why, why
+    for name, found in status["targets"].items():
+        if found:
+            drift = math.hypot(*found["drift"])
+            text = f"tracked to {found['error']:.1f} mm, and has drifted by {drift:.1f} mm"
+            yield f"target {name}", "tracked", text
+    if moved := status["recentred"]:
+        yield "recentred", moved["detail"], moved["detail"]
     held = status["reason"] == Status.HELD
     if held or status["reference"]:
         yield "gate", held, status["detail"] if held else "it follows the breath"

@@ -8,7 +8,8 @@ import numpy as np
 import typer
 
 from streamgate.cli import keys
-from streamgate.data import InputError
+from streamgate.cli.targeting import Radius, parse_target
+from streamgate.data import InputError, Target
 from streamgate.gating.rules import rule_from_table, rule_to_table
 from streamgate.live.clients.control import Control
 from streamgate.protocols import wire
@@ -22,6 +23,7 @@ def command(
     control: Annotated[
         str | None, typer.Option(metavar="URL", help="Or by its control socket.")
     ] = None,
+    radius: Radius = Target.radius,
     key: keys.Key = None,
     server: keys.Server = None,
 ) -> None:
@@ -31,21 +33,26 @@ def command(
     hold                        keep the gate closed
     resume                      end a hold
     retrain VIEW...             learn these views, or all, from a new window
+    recentre                    take the present end-exhale as the zero
+    mark TARGET                 such as: mark tumour=liver:84,61.5@40
+                                or: mark tumour=mask.nii.gz
+    unmark NAME                 stop tracking a target
     confirm VIEW                take its guess of which end is inhale as right
     flip VIEW                   take the opposite as right
     resync VIEW...              accept the present delay of these views, or all
     save FILE.npz               save the reference
     window KEY=VALUE...         such as: window low=-0.2 high=0.4
                                 or: window rule=duty-cycle share=0.3
+                                or: window rule=target target=tumour margin=3
     frame VIEW INDEX FILE.npy   save the pixels of a match
     status                      print the status message as JSON
     """
     connect = Control if control else Control.of
     with connect(control or results, key=key, server=server) as service:
-        print(_obey(service, words))
+        print(_obey(service, words, radius))
 
 
-def _obey(service: Control, words: list[str]) -> str:
+def _obey(service: Control, words: list[str], radius: float) -> str:
     match words:
         case ["hold"]:
             service.hold()
@@ -55,7 +62,20 @@ def _obey(service: Control, words: list[str]) -> str:
             return "The gate follows the breath"
         case ["retrain", *views]:
             service.retrain(*views)
-            return "Training again; the old reference gates until the new one is ready"
+            return "Training again; the old reference gates until the new one is tied to it"
+        case ["recentre"]:
+            return service.recentre()["detail"]
+        case ["mark", text]:
+            name, spec = parse_target(text, radius)
+            views = service.describe()["views"]
+            if not views:
+                raise InputError("there is no reference yet: the service is still training")
+            target = spec.target({view: (v["shape"], v["affine"]) for view, v in views.items()})
+            service.mark(name, target)
+            return f"Tracking {name}, as marked in frame {target.frame} of {target.view}"
+        case ["unmark", name]:
+            service.mark(name, None)
+            return f"{name} is no longer tracked"
         case ["confirm" | "flip" as command, view]:
             getattr(service, command)(view)
             return f"The polarity of {view} is settled"
@@ -83,6 +103,8 @@ def _obey(service: Control, words: list[str]) -> str:
 def _setting(word: str) -> tuple[str, Any]:
     key, _, value = word.partition("=")
     try:
-        return key, value if key == "rule" else float(value)
+        if key in ("rule", "target"):
+            return key, value
+        return key, tuple(map(float, value.split(","))) if "," in value else float(value)
     except ValueError:
         raise InputError(f"a setting is KEY=NUMBER, such as high=0.4, not {word!r}") from None

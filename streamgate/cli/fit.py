@@ -7,6 +7,7 @@ from streamgate.cli.groups import with_groups
 from streamgate.cli.learning import Learning, Training
 from streamgate.cli.progress import progress, step
 from streamgate.cli.scan_options import Overwrite, Scans
+from streamgate.cli.targeting import Targeting
 from streamgate.files.outputs import check_free, drafting
 
 
@@ -14,6 +15,7 @@ from streamgate.files.outputs import check_free, drafting
 def command(
     scans: Scans,
     learning: Learning,
+    targeting: Targeting,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", show_default="SCAN-reference.npz"),
@@ -29,11 +31,18 @@ def command(
 
     with progress() as track, compile_notice():
         reference, _ = learning.learn(scans.read(track), training, track)
+        reference = targeting.mark(reference)
         with step(track, "Saving"), drafting(output, overwrite=overwrite) as draft:
             reference.save(draft)
     for name, view in reference.views.items():
         typer.echo(
             f"{name}: {len(view.clip)} frames, quality {view.quality:.2f}, "
             f"polarity: {view.polarity}"
+        )
+    for name, target in reference.targets.items():
+        place = ", ".join(f"{at:.1f}" for at in target.planned[-target.mask.ndim :])
+        typer.echo(
+            f"Target {name}: planned at pixel ({place}) of {target.view}, "
+            f"and moves over {target.reach:.1f} mm"
         )
     typer.echo(f"Saved reference {reference.id} as {output}. It holds the patient's images.")

@@ -11,7 +11,9 @@ import typer
 from streamgate.cli.commentary import commentary, status_lines
 from streamgate.cli.polarity import BreathingOption
 from streamgate.cli.service_options import Frames, configure, on_interrupt
+from streamgate.cli.targeting import Margin, margin_rule
 from streamgate.data import InputError
+from streamgate.gating.rules import rule_to_table
 from streamgate.live.outputs.recorder import check_recordable
 from streamgate.protocols import wire
 
@@ -40,6 +42,7 @@ def command(
             metavar="SECONDS", help="From acquisition to the gate's effect.", show_default="0"
         ),
     ] = None,
+    margin: Margin = None,
     breathing: BreathingOption = None,
     record: Annotated[
         Path | None, typer.Option(metavar="FILE.mcap", help="Record the whole run.")
@@ -65,6 +68,7 @@ def command(
         training=training,
         reference=reference and str(reference),
         latency=latency,
+        gate=margin and rule_to_table(margin_rule(margin)),
         breathing=breathing,
         record=record and str(record),
         control=control,

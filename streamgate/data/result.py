@@ -1,11 +1,12 @@
 """The gate's answer to one frame."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import msgspec
 
 from streamgate.data.status import Status
+from streamgate.data.target import Found
 
 
 class Match(msgspec.Struct, frozen=True, gc=False):
@@ -37,5 +38,7 @@ class Result:
     rate: float | None = None  # breaths per minute
     direction: int | None = None  # 1 inhaling, -1 exhaling, 0 at rest
     displacement: float | None = None  # mm from a typical end-exhale
-    detail: str = ""  # where the status is not ok, the cause in words
+    detail: str = ""  # the cause in words of a status other than ok, or of a drifted target
     seq: int | None = None  # the sender's frame number
+    drift: float | None = None  # mm by which end-exhale lies deeper than the zero
+    targets: Mapping[str, Found] = field(default_factory=dict)

@@ -12,7 +12,9 @@ class Status(StrEnum):
     NO_BREATHING = "no_breathing"
     FIT_FAILED = "fit_failed"
     POLARITY_UNKNOWN = "polarity_unknown"
+    NEEDS_RECENTRE = "needs_recentre"
     NO_HOLD = "no_hold"
+    NO_TARGET = "no_target"
     UNKNOWN_VIEW = "unknown_view"
     # The message or its pixels cannot be used.
     MALFORMED = "malformed"
@@ -29,6 +31,9 @@ class Status(StrEnum):
     OUT_OF_RANGE = "out_of_range"
     DRIFT = "drift"
     COUGH = "cough"
+    # A target is not known to be where it should.
+    TARGET_LOST = "target_lost"
+    TARGET_UNCERTAIN = "target_uncertain"
     # Timing and control.
     TIME_REVERSED = "time_reversed"
     LATE = "late"

@@ -13,7 +13,7 @@ from streamgate.files.damage import blaming
 from streamgate.files.series import log
 from streamgate.protocols import wire
 
-PROFILE, VERSION = "streamgate", 2
+PROFILE, VERSION = "streamgate", 3
 
 
 class Entry(NamedTuple):

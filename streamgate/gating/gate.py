@@ -1,28 +1,34 @@
 """Gate live frames against a reference."""
 
 import math
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
-from streamgate.data import Fault, InputError, Result, Status
+from streamgate.data import Fault, Found, InputError, Result, Status
 from streamgate.data.expiry import VALID_INTERVALS
 from streamgate.gating.checks import appearance, frozen
 from streamgate.gating.checks.lateness import MAX_AGE, check_lateness
 from streamgate.gating.checks.time_order import Timing
-from streamgate.gating.rule_state import rule_state
-from streamgate.gating.rules import AmplitudeWindow, Rule
+from streamgate.gating.growing import Learner
+from streamgate.gating.recentring import Recentring, recentred
+from streamgate.gating.rule_state import RuleState, rule_state
+from streamgate.gating.rules import AmplitudeWindow, Rule, TargetWindow
 from streamgate.gating.shared_forecast import SharedForecast
+from streamgate.gating.target_rule import TargetRule
+from streamgate.gating.targets import Targets
 from streamgate.gating.tracker import Breath
 from streamgate.gating.view_state import Placement, ViewState, is_turned
 from streamgate.gating.vote import Vote
 from streamgate.reference import locator, matches
+from streamgate.reference.growth import with_growth_of
 from streamgate.reference.model import Reference
 from streamgate.respiration import tracking
 from streamgate.respiration.forecast import HORIZONS
 
 MAX_LATENCY = 1.0  # seconds; beyond a quarter of a breath, a forecast is little better than a guess
 
-_OK = Status.OK, ""
+_OK, _DRIFT = Status.OK, Status.DRIFT  # looking up a member of an enum is slow
 _HELD = Fault(Status.HELD, "held until resumed")
 _UNKNOWN_VIEW = Fault(Status.UNKNOWN_VIEW, "the reference has no such view")
 
@@ -38,11 +44,19 @@ def _check_seconds(name: str, value: Any, most: float) -> None:
         raise InputError(f"{name} is in seconds, from 0 to {most:g}, not {value!r:.60}")
 
 
+def _first_exhale(reference: Reference) -> float:
+    """Before any frame: where the patient rested in the view that was learned or grew last."""
+    views = [view for view in reference.views.values() if not view.untied]
+    newest = max(views, key=lambda view: (len(view.growth), view.clip.times[-1]), default=None)
+    return newest.exhales[-1] if newest else 0.0
+
+
 class Gate:
     """Places each frame in the reference, and decides whether the one gate is open.
 
     `latency` is the seconds from a frame's acquisition to the gate's effect. A frame whose own
-    extra delay is over `max_age` seconds is late. Use a gate from one thread at a time.
+    extra delay is over `max_age` seconds is late. With `grow`, trusted frames extend the reference
+    as end-exhale drifts. Use a gate from one thread at a time.
     """
 
     def __init__(
@@ -52,6 +66,7 @@ class Gate:
         *,
         rule: Rule = AmplitudeWindow(),  # noqa: B008 (it is frozen)
         max_age: float = MAX_AGE,
+        grow: bool = True,
     ) -> None:
         _check_seconds("latency", latency, MAX_LATENCY)
         _check_seconds("max_age", max_age, math.inf)
@@ -61,6 +76,9 @@ class Gate:
         self.held = False
         self._rule, self._vote, self._shared = rule, Vote(), SharedForecast()
         self._views: dict[str, ViewState] = {}
+        self._targets, self._grow = Targets(), grow
+        self._learner: Learner | None = None
+        self.exhale = _first_exhale(reference)  # the amplitude at which the patient now rests
         self._reference = reference
         self.swap(reference)
 
@@ -80,12 +98,21 @@ class Gate:
             return self._refuse(view, time, age, placement, timing.now)
         breath = self._follow(state, timing, placement)
         fault = self._first_fault(state, timing, placement, breath)
+        # Drift shuts the gate, but such a frame still shows where the tissue is.
+        sound = fault is None or (fault.status is _DRIFT and placement.fault is None)
+        targets: dict[str, Found] = {}
+        if self._targets.trackers:
+            targets, lost = self._targets.follow(view, placement, breath, timing.step, sound)
+            fault, sound = fault or lost or self._rule_state.judge(targets), sound and not lost
+        if sound:
+            self._learn_from(state, timing, placement, breath)
         inside = fault is None and self._rule_state.allows(breath, timing.now)
         valid_for = self._rule_state.lasts(breath) if inside else VALID_INTERVALS * breath.interval
         inside = inside and valid_for > 0 and not self.held
         is_open = self._vote.cast(view, fault, inside, timing.now, valid_for)
 
-        status, detail = fault or (_HELD if self.held else _OK)
+        status, detail = fault or (_HELD if self.held else (_OK, self._rule_state.remark))
+        millimetres = state.view.millimetres
         return Result(
             view,
             time,
@@ -103,13 +130,16 @@ class Gate:
             breath.direction,
             placement.displacement,
             detail,
+            None,
+            millimetres and breath.exhale * millimetres,
+            targets,
         )
 
     def _follow(self, state: ViewState, timing: Timing, placement: Placement) -> Breath:
         """Track the breath in the frame's own view, or in all views where its own is too slow."""
         sample = state.sample(timing, placement, self.latency)
         breath = state.tracker.follow(sample, self._rule_state.exhale_window)
-        if state.polarity_fault is None:
+        if state.view_fault is None:
             breath = self._shared.follow(state, sample, timing, self._rule_state) or breath
         if breath.jolt:
             state.appearance.doubt()
@@ -123,10 +153,33 @@ class Gate:
             timing.fault
             or breath.cause_of(placement.fault)
             or check_lateness(timing.age, self.max_age)
-            or state.polarity_fault
+            or state.view_fault
             or self._rule_state.fault
             or breath.fault
         )
+
+    def _learn_from(
+        self, state: ViewState, timing: Timing, placement: Placement, breath: Breath
+    ) -> None:
+        """Note where end-exhale lies, and let the reference grow where that is new."""
+        self.exhale, collector = breath.exhale, state.collector
+        if self._grow and not collector.lowest < breath.exhale < collector.highest:
+            if not placement.stale:
+                collector.add(placement.pixels, timing.time, placement.coordinate, breath.exhale)
+            if collector.full and not self._learner:
+                self._learner = Learner(state.name, collector, timing.now)
+        if self._learner and self._learner.is_due(timing.now):
+            self._take_growth(self._learner)
+
+    def _take_growth(self, learner: Learner) -> None:
+        self._learner, state = None, self._views.get(learner.name)
+        if state is None or state.collector is not learner.collector:  # the view was replaced
+            return
+        if (grown := learner.result()) is None:
+            return state.collector.refuse()
+        self._reference = self._reference.grown(learner.name, with_growth_of(grown, state.view))
+        state.swap(self._reference)
+        state.appearance.set_rule(self._rule_state.gates_inhaled)
 
     def _refuse(self, view: Any, time: float, age: float, fault: Fault, now: float) -> Result:
         """The result of a frame that cannot be placed. That of a known view is a veto."""
@@ -135,9 +188,9 @@ class Gate:
             valid_for = VALID_INTERVALS * self._views[view].time_order.interval
             self._vote.cast(view, fault, False, now, valid_for)
         self._vote.close()
-        return Result(
-            view, time, age, fault.status, False, valid_for, self._id, detail=fault.detail
-        )
+        result = Result(view, time, age, fault.status, False, valid_for, self._id)
+        result.detail, result.targets = fault.detail, self._targets.last_known()
+        return result
 
     def fault(self, view: str, status: Status, detail: str, now: float) -> Result:
         """Count a fault that was found outside, such as a malformed message, as a bad frame.
@@ -163,10 +216,17 @@ class Gate:
 
     @property
     def reference(self) -> Reference:
+        """As it has grown."""
         return self._reference
 
     def swap(self, reference: Reference) -> None:
         """Gate against another reference from the next frame on. Views keep their tracking."""
+        views = {
+            name: with_growth_of(self._reference.views.get(name), view)
+            for name, view in reference.views.items()
+        }
+        if any(view is not reference.views[name] for name, view in views.items()):
+            reference = replace(reference, views=views)
         old, self._views = self._views, {}
         kept = old.keys() & reference.views.keys()
         for name, view in reference.views.items():
@@ -175,7 +235,9 @@ class Gate:
             self._vote.heard.setdefault(name, float(view.clip.times[-1]))
         self._shared.swap(reference)
         if any(is_turned(self._reference.views[n], reference.views[n]) for n in kept):
+            self.exhale = _first_exhale(reference)
             self._vote.close()
+        self._targets.swap(reference, self.exhale)
         self._reference, self._id = reference, reference.id
         self._apply(self._rule)
 
@@ -187,6 +249,16 @@ class Gate:
         """Exchange the view's inhale and exhale, and take that as right."""
         self.swap(self._reference.flip(view))
 
+    def recentre(self) -> Recentring:
+        """Take the present end-exhale as the zero and the planned place. Says how far they move."""
+        reference, moved = recentred(
+            self._reference, self.exhale, self._views, self._targets.trackers
+        )
+        self.exhale = 0.0
+        self.swap(reference)
+        self._vote.close()
+        return moved
+
     @property
     def rule(self) -> Rule:
         return self._rule
@@ -197,11 +269,21 @@ class Gate:
         self._vote.close()
 
     @property
+    def rule_fault(self) -> Fault | None:
+        """Why the rule cannot open the gate with this reference, such as a missing target."""
+        return self._rule_state.fault
+
+    @property
     def window(self) -> tuple[float, float] | None:
         """The amplitudes between which the gate may open, where the rule has such edges."""
         return self._rule_state.window
 
     def _apply(self, rule: Rule) -> None:
-        self._rule_state, self._rule = rule_state(rule, self._reference), rule
+        self._rule_state: RuleState = (
+            TargetRule(rule, self._targets.trackers)
+            if isinstance(rule, TargetWindow)
+            else rule_state(rule, self._reference)
+        )
+        self._rule = rule
         for state in self._views.values():
             state.appearance.set_rule(self._rule_state.gates_inhaled)

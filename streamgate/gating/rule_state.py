@@ -1,10 +1,11 @@
 """Apply a rule to trusted frames."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
-from streamgate.data import Fault, InputError, Status
+from streamgate.data import Fault, Found, InputError, Status
 from streamgate.data.expiry import VALID_INTERVALS
 from streamgate.gating.rules import AmplitudeWindow, BreathHold, DutyCycle, PhaseWindow, Rule
 from streamgate.gating.tracker import Breath
@@ -26,17 +27,31 @@ QUICK_FRAMES, SHOWS_SPEED = 0.21, 0.4
 OUTSIDE = -1.0  # a margin
 
 
+def escape(breath: Breath, down: float, up: float, speed: float | None, exhale: float) -> float:
+    """Seconds before the breath could have gone so far either way. It rests at `exhale`."""
+    at, period = breath.predicted - exhale, 60 / breath.rate
+    upwards = seconds_to(up, speed, at - LOWEST, period)
+    if at - down <= LOWEST:
+        return upwards
+    return min(upwards, seconds_to(down, speed and -speed, DEEP - at, period))
+
+
 class RuleState:
     """A window with hysteresis. Each subclass says how far inside its window a frame is."""
 
-    exhale_window = EXHALE.low, EXHALE.high  # end-exhale outside it is drift
+    exhale_window: tuple[float, float] | None = EXHALE.low, EXHALE.high  # outside it is drift
     window: tuple[float, float] | None = None  # in amplitude, where the rule has such edges
     gates_inhaled = False  # it can be open at the top of a breath
     fault: Fault | None = None  # why the rule cannot be applied at all
+    remark = ""  # why it cannot open at end-exhale, though the last frame was trusted
 
     def __init__(self, hysteresis: float) -> None:
         self._hysteresis = hysteresis
         self._inside, self._left = False, math.nan
+
+    def judge(self, targets: Mapping[str, Found]) -> Fault | None:
+        """Take a frame's targets, before `allows`."""
+        return None
 
     def allows(self, breath: Breath, now: float) -> bool:
         margin = self._margin(breath, now)
@@ -57,6 +72,10 @@ class RuleState:
     def _escape(self, breath: Breath) -> float:
         raise NotImplementedError
 
+    def _speed(self, breath: Breath) -> float | None:
+        known = breath.interval <= SHOWS_SPEED and breath.steady
+        return breath.speed if known else None
+
 
 class _Amplitude(RuleState):
     window: tuple[float, float]
@@ -74,16 +93,8 @@ class _Amplitude(RuleState):
         return above if above < below else below
 
     def _escape(self, breath: Breath) -> float:
-        (low, high), at, period = self.window, breath.predicted, 60 / breath.rate
-        speed = self._speed(breath)
-        upwards = seconds_to(high - at, speed, at - LOWEST, period)
-        if low <= LOWEST:
-            return upwards
-        return min(upwards, seconds_to(at - low, speed and -speed, DEEP - at, period))
-
-    def _speed(self, breath: Breath) -> float | None:
-        known = breath.interval <= SHOWS_SPEED and breath.steady
-        return breath.speed if known else None
+        (low, high), at = self.window, breath.predicted
+        return escape(breath, at - low, high - at, self._speed(breath), 0.0)
 
 
 class _Duty(_Amplitude):
@@ -155,5 +166,6 @@ def rule_state(rule: Rule, reference: Reference) -> RuleState:
         case BreathHold():
             return _Hold(rule, traces)
     raise InputError(
-        f"rule is an AmplitudeWindow, PhaseWindow, DutyCycle or BreathHold, not {rule!r:.60}"
+        "rule is an AmplitudeWindow, PhaseWindow, DutyCycle, BreathHold or TargetWindow, "
+        f"not {rule!r:.60}"
     )

@@ -10,20 +10,25 @@ from numbers import Real
 from typing import Any
 
 import msgspec
+import numpy as np
 
-from streamgate.data import InputError
+from streamgate.data import InputError, limits
 
 
 class _Rule(msgspec.Struct, frozen=True, tag_field="rule", forbid_unknown_fields=True):
-    def __post_init__(self: Any) -> None:
-        for name, value in msgspec.structs.asdict(self).items():
-            number = isinstance(value, Real) and not isinstance(value, bool)
-            if not (number and math.isfinite(value)):
-                kind = type(self).__name__
-                raise InputError(f"{kind}: {name} must be a number, not {value!r:.60}")
-            msgspec.structs.force_setattr(self, name, float(value))
+    def __post_init__(self) -> None:
+        self._set_numbers(*self.__struct_fields__)
+
+    def _set_numbers(self: Any, *names: str) -> None:
+        for name in names:
+            msgspec.structs.force_setattr(self, name, self._number(name, getattr(self, name)))
         self._require(self.hysteresis >= 0, "hysteresis cannot be negative")
         self._check()
+
+    def _number(self, name: str, value: Any) -> float:
+        if not (isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)):
+            raise InputError(f"{type(self).__name__}: {name} must be a number, not {value!r:.60}")
+        return float(value)
 
     def _check(self) -> None:
         raise NotImplementedError
@@ -105,7 +110,37 @@ class BreathHold(_Rule, frozen=True, tag="breath-hold"):
         self._require(0 < self.settle <= 60, "settle lies between 0 and 60 seconds")
 
 
-Rule = AmplitudeWindow | PhaseWindow | DutyCycle | BreathHold
+class TargetWindow(_Rule, frozen=True, tag="target"):
+    """Open while the target is within `margin` mm of its planned place.
+
+    One number is a distance in any direction. One for each axis of the target's view is a box.
+    The target needs no name where the reference has only one.
+    """
+
+    target: str = ""
+    margin: float | tuple[float, ...] = 3.0
+    hysteresis: float = 0.2  # mm
+
+    def __post_init__(self) -> None:
+        self._require(isinstance(self.target, str), "target is the name of a marked target")
+        if np.ndim(self.margin):
+            sides = tuple(self._number("margin", side) for side in self.margins)
+            self._require(len(sides) in (2, 3), "margin is one number, or one for each axis")
+            msgspec.structs.force_setattr(self, "margin", sides)
+        self._set_numbers("hysteresis", *["margin"] * (not np.ndim(self.margin)))
+
+    @property
+    def margins(self) -> list[float]:
+        return np.ravel(self.margin).tolist()
+
+    def _check(self) -> None:
+        self._require(
+            all(self.hysteresis < side <= limits.MAX_RADIUS for side in self.margins),
+            f"margin is in mm, above the hysteresis and up to {limits.MAX_RADIUS:g}",
+        )
+
+
+Rule = AmplitudeWindow | PhaseWindow | DutyCycle | BreathHold | TargetWindow
 
 
 def rule_to_table(rule: Rule) -> dict[str, Any]:

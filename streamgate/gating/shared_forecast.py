@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from streamgate.gating.checks.time_order import Timing
 from streamgate.gating.rule_state import RuleState
 from streamgate.gating.tracker import Breath, Sample, Tracker
-from streamgate.gating.view_state import ViewState, is_turned
+from streamgate.gating.view_state import ViewState, is_turned, moved_zero
 from streamgate.reference.model import Reference
 from streamgate.reference.view import View
 
@@ -24,12 +24,18 @@ class SharedForecast:
         self._views: Mapping[str, View] = {}
 
     def swap(self, reference: Reference) -> None:
+        zero = None
         for name, view in reference.views.items():
             old = self._views.get(name, view)
-            if self._tracker and old.embedded is not view.embedded:
-                self._tracker.rescale(view.calibration.trace[1])
+            if self._tracker and old.identity != view.identity:
+                if (moved := moved_zero(old, view)) is None:
+                    self._tracker.rescale(view.calibration.trace[1])
+                elif not old.untied:
+                    zero = moved
             if is_turned(old, view):
                 self._tracker = None
+        if self._tracker and zero is not None:
+            self._tracker.move_zero(zero)
         self._views = reference.views
 
     def follow(

@@ -1,5 +1,7 @@
 """Follow the breathing of one view, or of several together, and check that it is ordinary."""
 
+from collections import deque
+
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -7,7 +9,10 @@ from msgspec.structs import astuple
 from streamgate.data import Fault
 from streamgate.gating.checks.cough import CoughCheck
 from streamgate.gating.checks.drift import DriftCheck
+from streamgate.respiration.breaths import summarise
 from streamgate.respiration.tracking import follow, start_track
+
+EXHALES = 5  # whose median is the level of end-exhale, so that a sigh or two do not move it
 
 
 class Sample(Struct, frozen=True, gc=False):
@@ -35,6 +40,7 @@ class Breath(Struct, frozen=True, gc=False):
     jolt: bool  # the amplitude has just missed its forecast by far
     shows_motion: bool  # as in the sample
     fault: Fault | None  # a cough, or drift
+    exhale: float  # the amplitude of the latest end-exhales
 
     def cause_of(self, image_fault: Fault | None) -> Fault | None:
         """An image that only shows extreme motion is at fault for the cough or drift behind it."""
@@ -45,15 +51,28 @@ class Tracker:
     def __init__(self, times: np.ndarray, amplitudes: np.ndarray) -> None:
         """Start from a training trace."""
         self._track = start_track(times, amplitudes)
-        self.cough, self._drift = CoughCheck(), DriftCheck(amplitudes)
+        self.cough = CoughCheck()
         self.interval = float(self._track["interval"][0])
+        self._breaths = int(self._track["cycle"]["breaths"][0])
+        self._start_from(amplitudes)
 
     def rescale(self, amplitudes: np.ndarray) -> None:
         """A new reference, trained on `amplitudes`, takes over: the next step is no motion."""
         self._track["rescaled"] = True
-        self._drift = DriftCheck(amplitudes)
+        self._start_from(amplitudes)
 
-    def follow(self, sample: Sample, exhale_window: tuple[float, float]) -> Breath:
+    def _start_from(self, amplitudes: np.ndarray) -> None:
+        self._drift, self.exhale = DriftCheck(amplitudes), summarise(amplitudes).exhale
+        self._troughs = deque([self.exhale] * EXHALES, EXHALES)
+
+    def move_zero(self, zero: float) -> None:
+        """The amplitude `zero` is 0 from now on."""
+        self._track["rescaled"] = True
+        self._track["cycle"]["trough"] -= zero
+        self._troughs = deque((trough - zero for trough in self._troughs), EXHALES)
+        self.exhale, self._drift = self.exhale - zero, DriftCheck(np.zeros(1))
+
+    def follow(self, sample: Sample, exhale_window: tuple[float, float] | None) -> Breath:
         time, amplitude, horizon, trusted, shows_motion, image_fault = astuple(sample)
         (
             predicted,
@@ -66,8 +85,15 @@ class Tracker:
             in_step,
             breaths,
             self.interval,
+            trough,
         ) = follow(self._track, time, amplitude, horizon, trusted)
-        if trusted:
+        if breaths != self._breaths:
+            self._breaths = breaths
+            self._troughs.append(trough)
+            self.exhale = sorted(self._troughs)[EXHALES // 2]
+        if exhale_window is None:
+            self._drift.fault = None
+        elif trusted:
             self._drift.update(time, amplitude, image_fault, period, breaths, exhale_window)
         jolt, cough = self.cough.check(time, jolt, trusted, image_fault)
         return Breath(
@@ -84,4 +110,5 @@ class Tracker:
             jolt,
             shows_motion,
             cough or self._drift.fault,
+            self.exhale,
         )

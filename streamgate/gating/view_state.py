@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 from msgspec import Struct
 
 from streamgate.data import Fault, Status
@@ -12,6 +13,8 @@ from streamgate.gating.checks.pixels import NOT_FINITE, as_frame
 from streamgate.gating.checks.polarity import check_polarity
 from streamgate.gating.checks.reach import ReachCheck
 from streamgate.gating.checks.time_order import TimeOrderCheck, Timing
+from streamgate.gating.checks.zero import check_zero
+from streamgate.gating.growing import Collector
 from streamgate.gating.tracker import Sample, Tracker
 from streamgate.reference.locator import Locator
 from streamgate.reference.matches import Matcher
@@ -29,6 +32,8 @@ class Placement(Struct, frozen=True, gc=False):
     displacement: float | None  # mm
     stale: float  # seconds for which the picture has been the same
     fault: Fault | None
+    pixels: np.ndarray
+    image: np.ndarray  # its normalised cells, until the view's next frame
 
 
 def is_turned(old: View, new: View) -> bool:
@@ -36,12 +41,20 @@ def is_turned(old: View, new: View) -> bool:
     return old.direction.shape != new.direction.shape or old.direction @ new.direction < 0
 
 
+def moved_zero(old: View, new: View) -> float | None:
+    """The old amplitude that is 0 in the new view, where only a recentre tells them apart."""
+    if not np.array_equal(old.clip.times, new.clip.times):
+        return None
+    apart = old.amplitude - new.amplitude
+    return float(apart[0]) if np.allclose(apart, apart[0]) else None
+
+
 class ViewState:
     view: View
     _frozen: FrozenCheck
 
     def __init__(self, reference: Reference, name: str) -> None:
-        self._name, view = name, reference.views[name]
+        self.name, view = name, reference.views[name]
         self.time_order = TimeOrderCheck(frame_interval(view.clip.times))
         self.tracker = Tracker(*view.calibration.trace)
         self._load(view, None)
@@ -49,21 +62,26 @@ class ViewState:
 
     def swap(self, reference: Reference) -> None:
         """Take the view from another reference. Tracking goes on."""
-        self.matcher = Matcher(reference.catalogue, self._name)
-        view = reference.views[self._name]
-        if view.embedded is not self.view.embedded:
-            if is_turned(self.view, view):
-                self.tracker = Tracker(*view.calibration.trace)
-            self.tracker.rescale(view.calibration.trace[1])
+        self.matcher = Matcher(reference.catalogue, self.name)
+        view = reference.views[self.name]
+        if view.identity != self.view.identity:
+            if (zero := moved_zero(self.view, view)) is not None:
+                self.tracker.move_zero(zero)
+            else:
+                if is_turned(self.view, view):
+                    self.tracker = Tracker(*view.calibration.trace)
+                self.tracker.rescale(view.calibration.trace[1])
             self._load(view, self._frozen)
-        self.view, self.polarity_fault = view, check_polarity(self._name, view)
+        elif view.growth and view.embedded is not self.view.embedded:
+            self._load(view, self._frozen)
+        self.view, self.view_fault = view, check_polarity(self.name, view) or check_zero(view)
 
     def _load(self, view: View, frozen: FrozenCheck | None) -> None:
         self.view, self._shape = view, tuple(view.clip.frames.shape[1:])
         self._locator = Locator(view.embedded)
         self.appearance = AppearanceCheck(view, self._locator.image)
         self._frozen = FrozenCheck(view, self._locator.cells, frozen)
-        self._reach = ReachCheck(view)
+        self._reach, self.collector = ReachCheck(view), Collector(view, self._locator.cells)
 
     def place(self, pixels: Any, timing: Timing) -> Placement | Fault:
         """Project the frame and check its image. Pixels that cannot be projected are a Fault."""
@@ -81,7 +99,8 @@ class ViewState:
         if mismatch and mismatch.status in _SHOWS_NO_BREATH:
             self._locator.forget()
         fault = mismatch or frozen or self._reach.check(amplitude)
-        return Placement(coordinate, millimetres and amplitude * millimetres, stale, fault)
+        displacement = millimetres and amplitude * millimetres
+        return Placement(coordinate, displacement, stale, fault, frame, self._locator.image)
 
     def sample(self, timing: Timing, placement: Placement, latency: float) -> Sample:
         """The frame as a sample of the breath. A repeated picture is older than its time says."""

@@ -1,8 +1,8 @@
 """Bin pixels into a small grid of cells. A 2D frame is a volume of one slice."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -96,20 +96,37 @@ def _bin(
                 sums[x] = 0
 
 
-@cache
-def prepare() -> None:
-    """Compile for every input, once: writable arrays then pass as read-only ones."""
-    edges, out = numba.int64[::1], numba.float32[::1]
+def compile_for_frames(function: Any, *others: Any) -> None:
+    """Compile a kernel once for all that `as_volume` gives. Writable arrays pass as read-only."""
     for dtype in _NATIVE:
         pixels = numba.types.Array(numba.from_dtype(dtype), 3, "C", readonly=True)
-        _bin.compile((pixels, edges, edges, edges, out))
-    _bin.disable_compile()
+        function.compile((pixels, *others))
+    function.disable_compile()
 
 
-def bin_frame(pixels: np.ndarray, grid: Grid, out: np.ndarray) -> None:
-    """Write each cell's mean to `out`, in C order. Call `prepare` first."""
+@cache
+def prepare() -> None:
+    compile_for_frames(_bin, *3 * [numba.int64[::1]], numba.float32[::1])
+
+
+def as_volume(pixels: np.ndarray) -> np.ndarray:
     flags = pixels.flags
     if not (pixels.dtype in _NATIVE and flags.c_contiguous and flags.aligned):
         with np.errstate(over="ignore", invalid="ignore"):  # shows as a cell that is not finite
             pixels = np.array(pixels, np.float32, order="C")
-    _bin(pixels[None] if pixels.ndim == 2 else pixels, *grid, out)
+    return pixels[None] if pixels.ndim == 2 else pixels
+
+
+def bin_frame(pixels: np.ndarray, grid: Grid, out: np.ndarray) -> None:
+    """Write each cell's mean to `out`, in C order. Call `prepare` first."""
+    _bin(as_volume(pixels), *grid, out)
+
+
+def bin_all(frames: Iterable[np.ndarray], grid: Grid) -> np.ndarray:
+    """(frames, cells)."""
+    prepare()
+    rows = []
+    for frame in frames:
+        rows.append(np.empty(np.prod(grid.shape), np.float32))
+        bin_frame(np.asarray(frame), grid, rows[-1])
+    return np.array(rows)

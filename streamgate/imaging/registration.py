@@ -84,17 +84,19 @@ def evened(images: np.ndarray, over: float = SHADING) -> np.ndarray:
     return np.divide(images, around, out=around)
 
 
-def _slope(template: np.ndarray) -> np.ndarray:
+def slopes(template: np.ndarray) -> np.ndarray:
     """(axes, cells), along each axis that has several cells."""
     axes = (1, 2) if len(template) == 1 else (0, 1, 2)
     return np.reshape(np.gradient(template, axis=axes), (len(axes), -1))
 
 
-def _pooled(values: np.ndarray, shape: Sequence[int], window: float, every: int = 1) -> np.ndarray:
+def pooled_over(
+    values: np.ndarray, shape: Sequence[int], window: float, every: int = 1
+) -> np.ndarray:
     return blur(values.reshape(-1, *shape), window, every).reshape(*values.shape[:-1], -1)
 
 
-def _damped_inverse(certainty: np.ndarray, axes: int) -> np.ndarray:
+def damped_inverse(certainty: np.ndarray, axes: int) -> np.ndarray:
     """Of the (n, n, places) normal equations, whose first `axes` unknowns are a shift."""
     damping = np.diagonal(certainty).mean(0) * 1e-4 + 1e-10
     damping[:axes] += DAMPING * np.trace(certainty[:axes, :axes]).mean()
@@ -107,11 +109,13 @@ def patch_shifts(images: np.ndarray, window: float) -> np.ndarray:
     A gain and an offset are fitted beside each shift, as flicker would otherwise pass for motion.
     """
     template, shape = images.mean(0), images.shape[1:]
-    change, slope = (images - template).reshape(len(images), -1), _slope(template)
+    change, slope = (images - template).reshape(len(images), -1), slopes(template)
     causes = np.vstack([slope, template.ravel(), np.ones_like(slope[0])])
     levers = causes * trust(change.var(0))
-    inverse = _damped_inverse(_pooled(levers * causes[:, None], shape, window, PATCH), len(slope))
-    push = np.stack([_pooled(change * lever, shape, window, PATCH) for lever in levers], 1)
+    inverse = damped_inverse(
+        pooled_over(levers * causes[:, None], shape, window, PATCH), len(slope)
+    )
+    push = np.stack([pooled_over(change * lever, shape, window, PATCH) for lever in levers], 1)
     return -(inverse[:, : len(slope)] @ push.T).T
 
 
@@ -122,13 +126,13 @@ def register(images: np.ndarray, guess: np.ndarray, pace: np.ndarray) -> Motion:
     Otherwise it would wander off to whatever moves most.
     """
     count, *shape = images.shape
-    course, field = standardised(guess), np.zeros_like(_slope(images[0]))
+    course, field = standardised(guess), np.zeros_like(slopes(images[0]))
     pace, axes = standardised(pace), len(field)
     grid = np.indices(shape, np.float32).reshape(3, -1)[-axes:]
     root = np.sqrt(trust(images.var(0).ravel()))
 
     def pooled(values: np.ndarray, every: int = 1) -> np.ndarray:
-        return _pooled(values, shape, WINDOW, every)
+        return pooled_over(values, shape, WINDOW, every)
 
     for step, sigma in enumerate(BLURS):
         if step == 0 or sigma != BLURS[step - 1]:
@@ -137,14 +141,14 @@ def register(images: np.ndarray, guess: np.ndarray, pace: np.ndarray) -> Motion:
         template = error.mean(0)
         tones = tone_changes(template, root)  # they span the template, so it goes with them
         error -= error @ (tones * root).T @ (tones / root)
-        slope = _slope(template.reshape(shape))
+        slope = slopes(template.reshape(shape))
         variance = np.einsum("tc,tc->c", error, error) / count
         noise = np.maximum(variance - (course @ error / count) ** 2, 0)
         root = np.sqrt(trust(noise))
         lever = root**2 * slope
         if step == len(BLURS) - 1:
             break
-        inverse = _damped_inverse(pooled(lever * slope[:, None]), axes)
+        inverse = damped_inverse(pooled(lever * slope[:, None]), axes)
         following = pace @ error / (pace @ course or 1)
         change = -np.einsum("cij,jc->ic", inverse, pooled(lever * following))
         field += change
@@ -158,7 +162,7 @@ def register(images: np.ndarray, guess: np.ndarray, pace: np.ndarray) -> Motion:
     modelled = pooled(lever * (field * slope).sum(0), PATCH)
     push = course[:, None, None] * modelled
     push -= np.stack([pooled(error * along, PATCH) for along in lever], 1)
-    inverse = _damped_inverse(certainty, axes)
+    inverse = damped_inverse(certainty, axes)
     shifts, rigid = (inverse @ push.T).T, (inverse @ certainty.T).T
     moved = (field * slope).sum(0) ** 2
     edges = (slope**2).sum(0) * root**2 + 1e-10

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, field
 
 from streamgate.data import Breathing, InputError, check_geometry, check_view_name
+from streamgate.files.target_spec import TargetSpec
 from streamgate.gating.rules import Rule, rule_from_table
 from streamgate.live.network.address import shown_url
 from streamgate.protocols import wire
@@ -72,12 +73,14 @@ class Config(_Table, frozen=True):
         default=(SourceConfig(wire.FRAMES_URL),), name="source"
     )
     views: dict[str, ViewConfig] = field(default_factory=dict, name="view")
+    targets: dict[str, TargetSpec] = field(default_factory=dict, name="target")
     results: str = wire.RESULTS_URL
     control: str | None = None
     igtl_output: str | None = None
     igtl_peers: tuple[str, ...] = ()  # the addresses that igtl_output accepts beyond loopback
     training: Annotated[float, Meta(gt=0, le=MAX_TRAINING)] = 30.0  # seconds of frame time
     method: Literal["anchored", "self-aligning"] = "anchored"
+    grow: bool = True  # trusted frames extend the reference as end-exhale drifts
     breathing: Breathing | None = None  # of the views that have none of their own
     latency: Annotated[float, Meta(ge=0, le=1)] = 0.0
     max_age: Annotated[float, Meta(gt=0, le=2)] | None = None
@@ -90,8 +93,10 @@ class Config(_Table, frozen=True):
         urls = [source.url for source in self.sources]
         if not urls or len(set(urls)) < len(urls):
             raise InputError("give at least one source, and each source once")
-        for name in self.views:
+        for name in *self.views, *self.targets:
             check_view_name(name)
+        for name in (name for name, target in self.targets.items() if target.view is None):
+            raise InputError(f"target.{name}: give the `view` in which it is marked")
         try:
             rule_from_table(self.gate)
         except InputError as error:
@@ -132,11 +137,13 @@ def to_table(config: Config) -> dict[str, Any]:
 
 
 def _convert(table: dict[str, Any], folder: Path) -> Config:
-    try:
-        for name, view in table["view"].items() if isinstance(table.get("view"), dict) else ():
-            where = f"view.{name}: "  # msgspec does not name a dictionary's key
-            msgspec.convert(view, ViewConfig)
-        where = ""
-        return msgspec.convert(table, Config, dec_hook=lambda _, p: folder / Path(p).expanduser())
-    except msgspec.ValidationError as error:
-        raise InputError(where + str(error).replace("`$.", "`")) from None
+    def convert(value: Any, kind: Any, where: str = "") -> Any:
+        try:
+            return msgspec.convert(value, kind, dec_hook=lambda _, p: folder / Path(p).expanduser())
+        except msgspec.ValidationError as error:
+            raise InputError(where + str(error).replace("`$.", "`")) from None
+
+    for key, kind in ("view", ViewConfig), ("target", TargetSpec):
+        for name, value in table[key].items() if isinstance(table.get(key), dict) else ():
+            convert(value, kind, f"{key}.{name}: ")  # msgspec does not name a dictionary's key
+    return convert(table, Config)

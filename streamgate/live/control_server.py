@@ -5,23 +5,38 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, Protocol
+from dataclasses import replace
+from operator import methodcaller
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import zmq
 
-from streamgate.data import Frame, InputError
+from streamgate.data import Frame, InputError, Target
+from streamgate.gating import target_filter
 from streamgate.protocols import wire
+from streamgate.protocols.wire_target import decode_target
 from streamgate.reference.model import Reference
+from streamgate.reference.targets.marking import mark
 
 Reply = tuple[dict[str, Any], list[Any]]  # a map, and further message parts
+
+
+class Command(NamedTuple):
+    """`change` gives the reference that the command leaves, from the one that it finds."""
+
+    event: dict[str, Any]
+    change: Callable[[Reference], Reference] | None
+    done: Future[dict[str, Any]]
 
 
 class Served(Protocol):
     """What is read from the service. It replaces these objects, and never changes them."""
 
     status: dict[str, Any]
-    reference: Reference | None
+
+    @property
+    def reference(self) -> Reference | None: ...
 
     def newest(self, view: str) -> Frame | None: ...
 
@@ -30,7 +45,7 @@ class ControlServer:
     """Commands that change the session wait in `commands`, for the service's own thread."""
 
     def __init__(self, socket: zmq.Socket, service: Served, wake: Callable[[], None]) -> None:
-        self.commands: deque[tuple[dict[str, Any], Future[None]]] = deque()
+        self.commands: deque[Command] = deque()
         self._socket, self._service, self._wake = socket, service, wake
         self._closed = False
         self._thread = threading.Thread(target=self._serve, daemon=True)
@@ -50,12 +65,14 @@ class ControlServer:
 
     def _answer(self, request: dict[str, Any]) -> Reply:
         match request:
-            case {"command": "hold" | "resume" as kind}:
+            case {"command": "hold" | "resume" | "recentre" as kind}:
                 return self._carry_out({"kind": kind})
             case {"command": "retrain" | "resync" as kind}:
                 return self._carry_out({"kind": kind, "views": request.get("views", ())})
             case {"command": "confirm" | "flip" as kind, "view": str(view)}:
-                return self._carry_out({"kind": kind, "view": view})
+                return self._carry_out({"kind": kind, "view": view}, methodcaller(kind, view))
+            case {"command": "mark", "name": str(name), "target": target}:
+                return self._mark(name, target and decode_target(target))
             case {"command": "rule", "rule": rule}:
                 return self._carry_out({"kind": "rule", "rule": rule})
             case {"command": "status"}:
@@ -78,16 +95,30 @@ class ControlServer:
                 return {}, [archive.getbuffer()]
         raise InputError(f"unknown command, or wrong arguments for {request.get('command')!r:.60}")
 
-    def _carry_out(self, event: dict[str, Any]) -> Reply:
-        done: Future[None] = Future()
-        self.commands.append((event, done))
+    def _mark(self, name: str, target: Target | None) -> Reply:
+        """The work is done in this thread, so that the gate does not wait for it."""
+        found = self._reference({})
+        marked = mark(found, {name: target}).targets
+        target_filter.prepare()
+
+        def change(reference: Reference) -> Reference:
+            if reference.id != found.id:
+                raise InputError("the reference has just changed; check the frame, and mark again")
+            return replace(reference, targets=marked)
+
+        return self._carry_out({"kind": "mark" if target else "unmark", "name": name}, change)
+
+    def _carry_out(
+        self, event: dict[str, Any], change: Callable[[Reference], Reference] | None = None
+    ) -> Reply:
+        done: Future[dict[str, Any]] = Future()
+        self.commands.append(Command(event, change, done))
         self._wake()
         while not self._closed:
             try:
-                done.result(0.1)
+                return done.result(0.1), []
             except TimeoutError:
                 continue
-            return {}, []
         raise InputError("the service is stopping")
 
     def _reference(self, request: dict[str, Any]) -> Reference:
@@ -116,7 +147,7 @@ def _training_frame(reference: Reference, view: str, index: int) -> Frame:
 
 def _describe(reference: Reference | None) -> dict[str, Any]:
     if reference is None:
-        return {"id": None, "method": None, "views": {}}
+        return {"id": None, "method": None, "views": {}, "targets": {}}
     views = {
         name: {
             "times": view.clip.times,
@@ -126,7 +157,12 @@ def _describe(reference: Reference | None) -> dict[str, Any]:
             "millimetres": view.millimetres,
             "shape": view.clip.frames.shape[1:],
             "spacing": view.clip.spacing,
+            "affine": view.clip.affine,
         }
         for name, view in reference.views.items()
     }
-    return {"id": reference.id, "method": reference.method, "views": views}
+    targets = {
+        name: {"view": target.view, "planned": target.planned[-target.mask.ndim :]}
+        for name, target in reference.targets.items()
+    }
+    return {"id": reference.id, "method": reference.method, "views": views, "targets": targets}

@@ -46,10 +46,12 @@ def _clip(pixels: list[bytes], shape: Any, dtype: str, seq: Any, **rest: Any) ->
     return Clip(frames, seq=np.array(seq), **rest)
 
 
-def learn(old: Reference | None, clips: dict[str, Clip], method: str, roi: Any) -> Reference:
+def learn(
+    old: Reference | None, clips: dict[str, Clip], method: str, roi: Any, exhale: float = 0.0
+) -> Reference:
     from streamgate.reference.fitting import fit, join  # the service itself never needs these
 
-    return join(old, clips, roi=roi) if old else fit(clips, method=method, roi=roi)
+    return join(old, clips, roi=roi, exhale=exhale) if old else fit(clips, method=method, roi=roi)
 
 
 def _warm_up() -> None:
@@ -75,7 +77,7 @@ def main() -> None:
             parts.reverse()
             clips = {view: _clip(parts, **clip) for view, clip in request["clips"].items()}
             try:
-                new = learn(reference, clips, request["method"], request["roi"])
+                new = learn(reference, clips, **request["settings"])
             except FitError as error:
                 send(replies, {"failure": (error.status, error.detail)})
             except (InputError, ArithmeticError, np.linalg.LinAlgError, MemoryError) as error:

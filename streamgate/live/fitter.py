@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
@@ -16,13 +16,16 @@ from streamgate.reference.model import Reference
 
 Outcome = tuple[Reference | None, dict[str, Fault]]  # and why each view was left out
 
+Finish = Callable[[Reference], Reference]
 NICENESS = 10  # of the child, so that it gives way to the gate
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 class Fitter:
-    def __init__(self, method: str, roi: Mapping[str, Any]) -> None:
-        self._method, self._roi = method, roi
+    def __init__(self, method: str, roi: Mapping[str, Any], finish: Finish) -> None:
+        """`finish` is applied to each new reference, in the background too."""
+        self._method, self._roi, self._finish = method, roi, finish
+        self._exhale = 0.0
         self._thread = ThreadPoolExecutor(1)
         self._child: subprocess.Popen[bytes] | None = None
         self._held: Reference | None = None  # by the child
@@ -31,7 +34,11 @@ class Fitter:
     def warm_up(self) -> None:
         self._thread.submit(lambda: send(self._requests(None), {"do": "warm up"}))
 
-    def fit(self, old: Reference | None, windows: dict[str, list[Frame]]) -> Future[Outcome]:
+    def fit(
+        self, old: Reference | None, windows: dict[str, list[Frame]], exhale: float = 0.0
+    ) -> Future[Outcome]:
+        """`exhale` is as for `join`."""
+        self._exhale = exhale
         return self._thread.submit(self._fit, old, windows)
 
     def _fit(self, old: Reference | None, windows: dict[str, list[Frame]]) -> Outcome:
@@ -42,6 +49,7 @@ class Fitter:
             detail = f"the fitting process broke off, perhaps for lack of memory ({error!r})"
             return None, dict.fromkeys(windows, Fault(Status.FIT_FAILED, detail))
         if new:
+            new = self._finish(new)
             _ = new.id, new.catalogue  # worked out on first use, which should not be a frame's
         return new, failures
 
@@ -50,7 +58,8 @@ class Fitter:
         clips = {view: _describe(frames) for view, frames in windows.items()}
         roi = {view: self._roi[view] for view in windows.keys() & self._roi.keys()}
         pixels = (wire.frame_bytes(f) for frames in windows.values() for f in frames)
-        send(requests, {"do": "fit", "clips": clips, "method": self._method, "roi": roi}, pixels)
+        settings = {"method": self._method, "roi": roi, "exhale": self._exhale}
+        send(requests, {"do": "fit", "clips": clips, "settings": settings}, pixels)
         reply, pieces = next(self._replies)
         if "failure" not in reply:
             held = {view: [frame.pixels for frame in frames] for view, frames in windows.items()}

@@ -11,7 +11,8 @@ import zmq
 from streamgate.data import Frame, InputError, Result
 from streamgate.gating.gate import prepare
 from streamgate.live.config import Config
-from streamgate.live.control_server import ControlServer
+from streamgate.live.configured_targets import ConfiguredTargets
+from streamgate.live.control_server import Command, ControlServer
 from streamgate.live.fitter import Fitter, Outcome
 from streamgate.live.network.sockets import Closing, Sockets
 from streamgate.live.outputs.recorder import Recorder
@@ -21,6 +22,7 @@ from streamgate.live.sources.inbox import Problem
 from streamgate.live.sources.sources import Sources
 from streamgate.live.status_report import StatusReport
 from streamgate.protocols import wire
+from streamgate.protocols.wire_target import MAX_REQUEST_BYTES
 from streamgate.reference.model import Reference
 
 STATUS_INTERVAL = 0.1  # seconds
@@ -44,7 +46,8 @@ class Service(Closing):
         self._stopping, self._changed, self._status_due = False, False, 0.0
         self.outlets: list[Outlet] = []
         self.status: dict[str, Any] = {}
-        self.reference: Reference | None = None
+        self._announced: Reference | None = None  # to the outlets; the gate's may have grown since
+        self._targets = ConfiguredTargets(config.targets)
         with ExitStack() as stack:
             self._stack = stack
             self._open(config, stack)
@@ -59,17 +62,25 @@ class Service(Closing):
         )
         self._send = results.send
         control = sockets.bind(
-            zmq.REP, config.control_url, security.controllers, maxmsgsize=2**16, rcvtimeo=0
+            zmq.REP,
+            config.control_url,
+            security.controllers,
+            maxmsgsize=MAX_REQUEST_BYTES,
+            rcvtimeo=0,
         )
         self.results_url = results.getsockopt_string(zmq.LAST_ENDPOINT)
         self.control_url = control.getsockopt_string(zmq.LAST_ENDPOINT)
         roi = {name: view.roi for name, view in config.views.items() if view.roi}
-        self._fitter = Fitter(config.method, roi)
+        self._fitter = Fitter(config.method, roi, self._targets.marked)
         stack.callback(self._fitter.close)
         prepare()  # before any source connects, so no frame waits for the compiler
         if config.reference:
             reference = Reference.load(config.reference)
-            self._swap(reference.breathing_freely(*filter(config.breathes_freely, reference.views)))
+            reference = reference.breathing_freely(*filter(config.breathes_freely, reference.views))
+            reference = self._targets.marked(reference)
+            for why in self._targets.failures.values():
+                raise InputError(why)
+            self._swap(reference)
         self._sources = stack.enter_context(
             Sources(config.sources, config.views, sockets, config.breathing)
         )
@@ -90,6 +101,10 @@ class Service(Closing):
         if self.reference:
             outlet.call("on_reference", self.reference)
         return outlet
+
+    @property
+    def reference(self) -> Reference | None:
+        return self._session.reference
 
     def newest(self, view: str) -> Frame | None:
         log = self._report.views.get(view)
@@ -121,7 +136,7 @@ class Service(Closing):
         elif batch:
             self._take_all(batch)
         while self._control.commands:
-            self._obey(*self._control.commands.popleft())
+            self._obey(self._control.commands.popleft())
         if self._fit and self._fit.done():
             self._finish_fit(*self._fit.result())
         now = monotonic()
@@ -154,8 +169,8 @@ class Service(Closing):
         self._changed |= self._report.count(frame, result, monotonic())
         for outlet in self.outlets:
             outlet.frame(frame, result)
-        if frame.breathing == "free" and self.reference:  # which a saved reference may not know
-            self._swap(self.reference.breathing_freely(view))
+        if frame.breathing == "free" and self._announced:  # which a saved reference may not know
+            self._swap(self._announced.breathing_freely(view))
 
     def _refuse(self, problem: Problem) -> None:
         if result := self._apply(problem.event):
@@ -164,21 +179,27 @@ class Service(Closing):
 
     def _apply(self, event: dict[str, Any]) -> Result | None:
         result = self._session.apply(event)
+        if event["kind"] == "recentre":  # the record says by how much
+            event = event | self._session.recentres[-1]
         for outlet in self.outlets:
             outlet.event(event)
         return result
 
-    def _obey(self, event: dict[str, Any], done: Future[None]) -> None:
+    def _obey(self, command: Command) -> None:
+        event, change, done = command
+        recentres = event["kind"] == "recentre"
         try:
-            if event["kind"] in ("confirm", "flip"):
-                if self.reference is None:
-                    raise InputError("there is no reference yet: the service is still training")
-                self._swap(getattr(self.reference, event["kind"])(event["view"]))
+            if (change or recentres) and self.reference is None:
+                raise InputError("there is no reference yet: the service is still training")
+            if change and self.reference:
+                self._swap(change(self.reference))
             self._apply(event)
         except InputError as error:
             return done.set_exception(error)
+        if recentres and self.reference:
+            self._swap(self.reference)
         self._publish_status(monotonic())
-        done.set_result(None)
+        done.set_result(self._session.recentres[-1] if recentres else {})
 
     def _start_fit(self, now: float) -> None:
         if views := self._session.training.due(now):
@@ -187,11 +208,12 @@ class Service(Closing):
 
     def _submit_fit(self) -> None:
         windows = {view: w.frames[: w.tried] for view, w in self._session.training.fitting.items()}
-        self._fit, self._fitted_onto = self._fitter.fit(self.reference, windows), self.reference
+        self._fitted_onto = self._announced
+        self._fit = self._fitter.fit(self._announced, windows, self._session.exhale)
         self._fit.add_done_callback(lambda _: self._sources.wake())
 
     def _finish_fit(self, reference: Reference | None, failures: dict[str, Any]) -> None:
-        if self._fitted_onto is not self.reference:  # polarity was settled meanwhile
+        if self._fitted_onto is not self._announced:  # a command has changed it meanwhile
             return self._submit_fit()
         self._fit, self._changed = None, True
         if reference:
@@ -199,16 +221,18 @@ class Service(Closing):
         self._apply({"kind": "fitted", "failures": failures})
 
     def _swap(self, reference: Reference) -> None:
-        if reference is self.reference:
+        if reference is self._announced:
             return
         self._session.swap(reference)
-        self.reference = reference
+        self._announced = reference
+        self._targets.settle(reference)
         for outlet in self.outlets:
             outlet.call("on_reference", reference)
 
     def _publish_status(self, now: float) -> None:
         status = {"v": wire.VERSION, "sent": now, **self._report.status(now)}
         status["latency"], status["control"] = self._config.latency, self.control_url
+        status["unmarked"] = self._targets.unmarked
         status["sources"] = self._sources.states
         if self._stopping:
             status.update(open=False, valid_for=0.0, reason="stopped", detail="the service stopped")

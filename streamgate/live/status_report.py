@@ -4,9 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
+
 from streamgate.data import Frame, Result, Status
 from streamgate.data.expiry import VALID_INTERVALS, Decision
-from streamgate.gating.rules import rule_to_table
+from streamgate.gating.rules import TargetWindow, rule_to_table
 from streamgate.live.session.session import Session
 from streamgate.live.sources.inbox import Problem
 from streamgate.respiration.sampling import next_interval
@@ -87,6 +89,8 @@ class StatusReport:
         views = {name: self._view(name, now) for name in names}
         is_open = session.is_open(now)
         reason, detail = ("open", "") if is_open else self._why_closed(views)
+        placed = [log for log in self.views.values() if log.result and log.result.coordinate]
+        newest = max(placed, key=lambda log: log.arrival).result if placed else None
         return {
             "open": is_open,
             "valid_for": session.valid_for(now) if is_open else 0.0,
@@ -96,9 +100,19 @@ class StatusReport:
             "rule": rule_to_table(session.rule),
             "window": session.window,
             "views": views,
+            "drift": newest and newest.drift,
+            "targets": self._targets(newest),
+            "recentred": session.recentres[-1] if session.recentres else None,
             "problems": self.problems,
             "problem": self.problem,
         }
+
+    def _targets(self, newest: Result | None) -> dict[str, Any]:
+        """Each marked target as the newest frame found it, or None before there has been one."""
+        reference = self._session.reference
+        found = newest.targets if newest and reference and newest.reference == reference.id else {}
+        names = reference.targets if reference else ()
+        return {name: msgspec.to_builtins(found.get(name)) for name in names}
 
     def _state(self, name: str, log: ViewLog, now: float) -> tuple[Status, str]:
         window, result = self._session.training.windows.get(name), log.result
@@ -123,6 +137,7 @@ class StatusReport:
             "failure": window and window.failure and window.failure.detail,
             "fps": 1 / log.interval if log.interval else None,
             "latency": log.latency,
+            "drift": log.result and log.result.drift,
             "age": log.result and log.result.age,
             "frames": log.frames,
             "skipped": log.skipped,
@@ -144,7 +159,10 @@ class StatusReport:
             quiet = {Status.OK: 1, Status.TRAINING: 2, Status.STOPPED: 3}
             return quiet.get(state, 0 if learned else 2), state == Status.TRAINING
 
-        name = min(views, key=rank)
+        name, aims = min(views, key=rank), isinstance(self._session.rule, TargetWindow)
         if views[name]["state"] == Status.OK:
-            return "outside", "the breath is outside the window"
+            if drifted := views[name]["detail"]:
+                return Status.DRIFT, drifted
+            what = "target is outside its margin" if aims else "breath is outside the window"
+            return "outside", f"the {what}"
         return views[name]["state"], f"{name}: {views[name]['detail']}"

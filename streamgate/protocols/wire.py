@@ -14,6 +14,7 @@ import numpy as np
 
 from streamgate.data import (
     Breathing,
+    Found,
     Frame,
     InputError,
     Match,
@@ -162,14 +163,17 @@ def encode_result(result: Result, sent: float | None = None) -> list[bytes]:
         "direction": result.direction,
         "displacement": result.displacement,
         "matches": result.matches,
+        "drift": result.drift,
+        "targets": result.targets,
     }
     return [f"result/{result.view}/".encode(), pack(message)]
 
 
 def decode_result(message: dict[str, Any]) -> Result:
     """The result in an unpacked message."""
-    result = Result(**{field.name: message[field.name] for field in fields(Result)})
+    result = Result(**{f.name: message[f.name] for f in fields(Result) if f.name in message})
     result.status = Status(result.status)
     if result.matches is not None:
         result.matches = msgspec.convert(message["matches"], dict[str, list[Match]])
+    result.targets = msgspec.convert(result.targets, dict[str, Found])
     return result

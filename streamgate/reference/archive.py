@@ -6,7 +6,7 @@ import math
 import os
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -16,13 +16,15 @@ from numpy.lib import format as npy
 from streamgate.data import FitError, InputError, Status
 from streamgate.data.drafts import draft_of
 from streamgate.reference import stored_view
+from streamgate.reference.targets import stored as stored_target
+from streamgate.reference.targets.marked import MarkedTarget
 from streamgate.reference.view import View
 
-FORMAT, VERSION = "streamgate reference", 2
+FORMAT, VERSION = "streamgate reference", 3
 MOST_PACKING = 20  # times the file's size that its arrays may take; images zip by far less
 
 File = str | os.PathLike[str] | BinaryIO
-Contents = tuple[dict[str, View], str, dict[str, FitError]]  # views, method, rejected
+Contents = tuple[dict[str, View], str, dict[str, FitError], dict[str, MarkedTarget]]  # a Reference
 
 
 def save(
@@ -30,22 +32,27 @@ def save(
     views: Mapping[str, View],
     method: str,
     rejected: Mapping[str, FitError],
+    targets: Mapping[str, MarkedTarget],
     *,
-    with_frames: bool = True,
+    frameless: Collection[str] = (),
 ) -> None:
+    """The views that are `frameless` are saved without their frames."""
     if isinstance(file, str | os.PathLike):
         if not (path := Path(file)).parent.is_dir():
             raise InputError(f"cannot save {path}: there is no folder {path.parent}")
         with draft_of(path) as draft:
-            return save(draft, views, method, rejected)
+            return save(draft, views, method, rejected, targets)
     header: dict[str, Any] = {"format": FORMAT, "version": VERSION, "method": method}
     header["views"] = [{"name": name, **stored_view.values(view)} for name, view in views.items()]
     header["rejected"] = [(error.view, error.status, error.detail) for error in rejected.values()]
+    header["targets"] = [{"name": n, **stored_target.values(t)} for n, t in targets.items()]
     arrays: dict[str, Any] = {"header": np.array(json.dumps(header))}
     # Members are numbered, so that a view's name never becomes a path.
-    for number, view in enumerate(views.values()):
-        own = stored_view.arrays(view, with_frames=with_frames)
-        arrays |= {f"{number}.{name}": array for name, array in own.items()}
+    for number, (name, view) in enumerate(views.items()):
+        own = stored_view.arrays(view, with_frames=name not in frameless)
+        arrays |= {f"{number}.{key}": array for key, array in own.items()}
+    for number, target in enumerate(targets.values()):
+        arrays |= {f"target{number}.{k}": a for k, a in stored_target.arrays(target).items()}
     np.savez(file, allow_pickle=False, **arrays)
 
 
@@ -91,14 +98,21 @@ def _contents(archive: Mapping[str, np.ndarray], frames: Mapping[str, Any]) -> C
             f"it has format version {header['version']}, and this streamgate reads up to "
             f"version {VERSION}: upgrade streamgate"
         )
+
+    def members(prefix: str) -> dict[str, Any]:
+        return {key.removeprefix(prefix): archive[key] for key in archive if key.startswith(prefix)}
+
     views = {}
     for number, values in enumerate(header["views"]):
-        name, prefix = values["name"], f"{number}."
-        arrays = {k.removeprefix(prefix): archive[k] for k in archive if k.startswith(prefix)}
+        name, arrays = values["name"], members(f"{number}.")
         if name in frames:
-            arrays["clip.frames"] = frames[name]
+            arrays.setdefault("clip.frames", frames[name])
         if header["version"] == 1:
             values = stored_view.upgraded(values, arrays, [v["polarity"] for v in header["views"]])
         views[name] = stored_view.restore(values, arrays, header["version"])
     rejected = {v: FitError(v, Status(status), why) for v, status, why in header["rejected"]}
-    return views, header["method"], rejected
+    targets = {
+        values["name"]: stored_target.restore(values, members(f"target{number}."))
+        for number, values in enumerate(header.get("targets", ()))
+    }
+    return views, header["method"], rejected, targets

@@ -1,17 +1,18 @@
 """What the gate's checks need to know about a view, worked out once when it is fitted."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from streamgate.data import Clip
-from streamgate.imaging import appearance, cells, liveness
-from streamgate.imaging.cells import Grid
+from streamgate.imaging import appearance, liveness
+from streamgate.imaging.cells import Grid, bin_all
 from streamgate.imaging.features import normalise_all
 from streamgate.manifold import lle
 from streamgate.reference.locator import Locator
 from streamgate.reference.view import Calibration, Embedded
+from streamgate.respiration.breaths import summarise
 from streamgate.respiration.turns import turning_points
 
 MOST_FRAMES = 1500  # from which the appearance is learned
@@ -30,46 +31,50 @@ def calibrate(
     embedded: Embedded, landmarks: np.ndarray, clip: Clip, binned: np.ndarray | None = None
 ) -> Calibration:
     """`binned` is (T, cells): each frame of the clip, where that has been worked out already."""
-    grid, times = embedded.grid, clip.times
     if binned is None:
-        binned = _bin_all((clip.frames[i] for i in range(len(clip))), grid)
+        binned = bin_all((clip.frames[i] for i in range(len(clip))), embedded.grid)
+    amplitude = embedded.carried[:, 0]
+    exhaled = landmarks[np.argsort(abs(amplitude - summarise(amplitude).exhale))[:SHIFTED_FRAMES]]
+    rests = [clip.frames[i] for i in sorted(exhaled.tolist())]
+    return calibrate_cells(embedded, landmarks, binned, clip.times, rests, landmarks)
+
+
+def calibrate_cells(
+    embedded: Embedded,
+    landmarks: np.ndarray,
+    binned: np.ndarray,
+    times: np.ndarray,
+    exhaled: Sequence[np.ndarray],
+    lively: np.ndarray,
+) -> Calibration:
+    """`exhaled` are a few whole frames at rest, and `lively` the rows that show what is alive."""
+    grid = embedded.grid
     amplitude, images = _left_out(embedded, landmarks, binned, times)
     span = np.percentile(amplitude, SPAN)
     span[1] = max(span[1], span[0] + LEAST_SPAN)  # where deep breaths are rare
     places = (amplitude - span[0]) / (span[1] - span[0])
+    shifts, image_shifts = _shift_patterns(exhaled, grid)
 
-    exhaled = landmarks[np.argsort(abs(amplitude[landmarks]))[:SHIFTED_FRAMES]]
-    shifts, image_shifts = _shift_patterns([clip.frames[i] for i in sorted(exhaled.tolist())], grid)
     some = np.arange(0, len(times), len(times) // MOST_FRAMES + 1)
     alive = np.ptp(binned, axis=0) > 0
     model, compared = appearance.learn(
         images[some].reshape(-1, *grid.shape), times[some], places[some], image_shifts, alive
     )
-    rests = _rests(amplitude[landmarks], times[landmarks])
-    live = liveness.learn(binned[landmarks], amplitude[landmarks], rests, shifts)
+    rests = _rests(amplitude[lively], times[lively])
+    live = liveness.learn(binned[lively], amplitude[lively], rests, shifts)
 
     # The forecast learns from new images only, as it does live.
     pictures = liveness.standardise_all(live, binned)
     new = [True, *(liveness.change(live, *pair) > liveness.SAME for pair in pairwise(pictures))]
     trace = np.array([times[new], amplitude[new]])
-    return Calibration(
-        model, span, _usual(compared, places[some], max(clip.frames.shape[-2:])), live, trace
-    )
+    usual = _usual(compared, places[some], max(exhaled[0].shape[-2:]))
+    return Calibration(model, span, usual, live, trace)
 
 
-def _bin_all(frames: Iterable[np.ndarray], grid: Grid) -> np.ndarray:
-    cells.prepare()
-    rows = []
-    for frame in frames:
-        rows.append(np.empty(np.prod(grid.shape), np.float32))
-        cells.bin_frame(np.asarray(frame), grid, rows[-1])
-    return np.array(rows)
-
-
-def _shift_patterns(frames: list[np.ndarray], grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+def _shift_patterns(frames: Sequence[np.ndarray], grid: Grid) -> tuple[np.ndarray, np.ndarray]:
     """(2, cells) change of the cells, and of the normalised ones, for a pixel down or across."""
     mean = np.nan_to_num(np.mean(frames, 0, np.float32))
-    slopes, binned = _bin_all(np.gradient(mean, axis=(-2, -1)), grid), _bin_all([mean], grid)
+    slopes, binned = bin_all(np.gradient(mean, axis=(-2, -1)), grid), bin_all([mean], grid)
     return slopes, normalise_all(binned + slopes / 2) - normalise_all(binned - slopes / 2)
 
 
@@ -118,8 +123,9 @@ def _left_out(
         points = np.ascontiguousarray(embedded.points[:, kept])
         neighbours = lle.neighbour_count(points)
         projection = embedded.projection._replace(neighbours=neighbours)
+        carried = embedded.carried[kept]
         locator = Locator(
-            Embedded(one_each, embedded.basis, points, embedded.carried[kept], projection)
+            embedded._replace(grid=one_each, points=points, carried=carried, projection=projection)
         )
         for i, time in zip(fold.tolist(), times[fold].tolist(), strict=True):
             amplitude[i] = locator.locate(as_pixels[i], time)[0]

@@ -14,10 +14,12 @@ PIECE_BYTES = 2**20  # copying more at once would hold Python's lock, and so del
 def pack_changes(
     old: Reference | None, new: Reference, *, with_frames: bool = True
 ) -> Iterator[memoryview]:
-    """A reference file with the views that differ from `old`, in pieces."""
+    """A reference file in pieces, without the views and the frames that `old` has."""
     before, file = old.views if old else {}, io.BytesIO()
     changed = {name: view for name, view in new.views.items() if before.get(name) is not view}
-    archive.save(file, changed, new.method, new.rejected, with_frames=with_frames)
+    known = [n for n, view in changed.items() if n in before and before[n].clip is view.clip]
+    frameless = known if with_frames else changed
+    archive.save(file, changed, new.method, new.rejected, new.targets, frameless=frameless)
     packed = file.getbuffer()
     return (packed[start : start + PIECE_BYTES] for start in range(0, len(packed), PIECE_BYTES))
 
@@ -28,9 +30,11 @@ def unpack_changes(
     frames: Mapping[str, Sequence[np.ndarray]] | None = None,
 ) -> Reference:
     """Where the pieces are without frames, the reference shares those in `frames`, by view."""
-    stacks = {view: _Stack(own) for view, own in (frames or {}).items()}
-    views, method, rejected = archive.load(io.BytesIO(b"".join(pieces)), stacks)
-    return Reference({**(old.views if old else {}), **views}, method, rejected)
+    before = old.views if old else {}
+    stacks = {name: view.clip.frames for name, view in before.items()}
+    stacks |= {name: _Stack(own) for name, own in (frames or {}).items()}
+    views, method, rejected, targets = archive.load(io.BytesIO(b"".join(pieces)), stacks)
+    return Reference({**before, **views}, method, rejected, targets)
 
 
 class _Stack:

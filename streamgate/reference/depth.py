@@ -1,5 +1,6 @@
 """From the motion of a view's patches to one depth of breath for each frame."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -74,10 +75,11 @@ def _direction(
     return inhale, True, bool(abs(along @ abs(along)) >= ONE_WAY * along @ along)
 
 
-def measure_depth(motion: Motion, step: np.ndarray, inhale: np.ndarray | None) -> Depth:
+def measure_depth(motion: Motion, step: np.ndarray, inhale: Sequence[float] | None) -> Depth:
     """Combine the patches' shifts along `inhale`, or else along the organs' own direction."""
     shifts, depth = motion.shifts * step[:, None].astype(np.float32), motion.course
-    direction, along_inhale, one_way = _direction(shifts, depth, inhale)
+    way = None if inhale is None else np.divide(inhale, np.linalg.norm(inhale))[-len(step) :]
+    direction, along_inhale, one_way = _direction(shifts, depth, way)
     along = np.einsum("tip,i->tp", shifts, direction / np.linalg.norm(direction))
     along -= along.mean(0)
     # One-factor analysis: a patch counts by how closely it follows the others.

@@ -34,6 +34,7 @@ class Problem(NamedTuple):
     verdicts: Sequence[Verdict]  # of the models
     fixed: Sequence[View]
     overlaps: Sequence[Overlap]
+    exhale: float = 0.0  # the amplitude at which end-exhale is expected in the models
 
     @property
     def clips(self) -> list[Clip]:
@@ -94,7 +95,8 @@ def _anchors(problem: Problem) -> list[np.ndarray]:
     # A handover rests on a few frames, so each takes the level of the frames that look like it.
     rebuilt = [model.weights @ level for model, level in zip(problem.models, levels, strict=False)]
     found = list(coincidences(problem, rebuilt + levels[new:]))
-    sizes, offsets = common_scale(breaths, motion, found, np.arange(len(traces)) >= new)
+    is_fixed = np.arange(len(traces)) >= new
+    sizes, offsets = common_scale(breaths, motion, found, is_fixed, problem.exhale)
     return [size * z + offset for z, size, offset in zip(levels, sizes, offsets, strict=True)]
 
 
@@ -119,7 +121,7 @@ def self_aligning(problem: Problem) -> list[np.ndarray]:
     models, fixed, clips = problem.models, problem.fixed, problem.clips
     landmarks = [model.selection.landmarks for model in models] + [view.landmarks for view in fixed]
     points = [model.points[model.selection.landmarks] for model in models] + [
-        v.embedded.points.T for v in fixed
+        v.embedded.points.T[: len(v.landmarks)] for v in fixed
     ]
     described = [descriptors.describe(view) for view in points]
     couplings = {}

@@ -1,18 +1,21 @@
 """Learn a reference from training clips, or add views to one."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from streamgate.data import Clip, FitError, InputError, Status, check_view_name, limits
+from streamgate.imaging.ends import learn_ends
 from streamgate.manifold import joint, lle
-from streamgate.reference import embedding
+from streamgate.reference import embedding, tying
 from streamgate.reference.calibration import calibrate
 from streamgate.reference.landmarks import Region
 from streamgate.reference.locator import Locator
 from streamgate.reference.model import Reference
 from streamgate.reference.overlaps import overlaps
 from streamgate.reference.polarity import Verdict, decide
+from streamgate.reference.targets.relating import carried_over
 from streamgate.reference.view import Doubt, Embedded, Polarity, Projection, View
 from streamgate.reference.view_model import ViewModel, fit_view
 from streamgate.respiration.filters import correlation
@@ -34,21 +37,30 @@ def fit(
     """Learn one joint embedding of all `clips`, by view name.
 
     `roi` limits a view to a (start, stop) in pixels along each axis. `previous` is a reference
-    that this one replaces; it settles the polarity of views that have no `inhale`.
+    that this one replaces: its zero, scale, polarity and targets are kept.
 
     A view that cannot be learned is left out, with its FitError in the result's `rejected`.
     Where none can be learned, the first of those errors is raised.
     """
     if method not in METHODS:
         raise InputError(f"method is {' or '.join(map(repr, METHODS))}, not {method!r}")
-    return _learn(Reference({}, method), clips, roi or {}, previous.views if previous else {})
+    empty = Reference({}, method)
+    return _learn(empty, clips, roi or {}, previous or empty)
 
 
 def join(
-    reference: Reference, clips: Mapping[str, Clip], *, roi: Mapping[str, Region] | None = None
+    reference: Reference,
+    clips: Mapping[str, Clip],
+    *,
+    roi: Mapping[str, Region] | None = None,
+    exhale: float = 0.0,
 ) -> Reference:
-    """A reference with `clips` added, or learned anew. Its other views stay exactly as they are."""
-    return _learn(reference, clips, roi or {}, reference.views)
+    """A reference with `clips` added, or learned anew. Its other views stay exactly as they are.
+
+    So do the zero, the scale and the targets. `exhale` is the amplitude at which the patient now
+    rests, as in `Gate.exhale`. It places a new view that nothing else ties to the others.
+    """
+    return _learn(reference, clips, roi or {}, reference, exhale)
 
 
 def _check(base: Reference, clips: Mapping[str, Clip], roi: Mapping[str, Region]) -> None:
@@ -85,8 +97,9 @@ def _view(model: ViewModel, carried: np.ndarray, verdict: Verdict, method: str) 
     points = np.ascontiguousarray(model.points[selection.landmarks].T)
     lead_weight = LEAD_WEIGHT if method == "anchored" else 0.0
     projection = Projection(lle.neighbour_count(points), lle.REGULARISER, LEAD_LAG, lead_weight)
+    ends = learn_ends(selection.images[selection.landmarks], amplitude[selection.landmarks])
     embedded = Embedded(
-        selection.grid, model.basis, points, carried[selection.landmarks], projection
+        selection.grid, model.basis, points, carried[selection.landmarks], projection, ends
     )
     coordinates = carried + np.outer(leads(amplitude, clip.times, LEAD_LAG), [0, lead_weight])
     start, stop, count = model.start, model.start + len(clip), len(model.whole)
@@ -112,24 +125,40 @@ def _view(model: ViewModel, carried: np.ndarray, verdict: Verdict, method: str) 
 
 
 def _embed(
-    models: list[ViewModel], before: list[View | None], fixed: list[View], method: str
-) -> list[View]:
-    """Settle the models' polarity, and embed them beside the `fixed` views."""
-    clips = [model.clip for model in models] + [view.clip for view in fixed]
-    pairs = overlaps(clips, [m.depth.values for m in models] + [view.amplitude for view in fixed])
-    verdicts = decide(models, before, fixed, pairs)
+    models: dict[str, ViewModel], previous: Reference, fixed: list[View], method: str, exhale: float
+) -> tuple[dict[str, View], dict[str, np.ndarray | None]]:
+    """Settle the models' polarity, and embed them beside the `fixed` views, on the old scale.
+
+    Gives the views, and the shift of each one that is tied to a previous view.
+    """
+    new = list(models.values())
+    clips = [model.clip for model in new] + [view.clip for view in fixed]
+    pairs = overlaps(clips, [m.depth.values for m in new] + [view.amplitude for view in fixed])
+    verdicts = decide(new, list(map(previous.views.get, models)), fixed, pairs)
     signs = [verdict.sign for verdict in verdicts] + [1.0] * len(fixed)
     turned = [p._replace(correlation=p.correlation * signs[p.a] * signs[p.b]) for p in pairs]
-    problem = embedding.Problem(models, verdicts, fixed, [p for p in turned if p.correlation > 0])
+    problem = embedding.Problem(
+        new, verdicts, fixed, [p for p in turned if p.correlation > 0], exhale
+    )
     embed = embedding.anchored if method == "anchored" else embedding.self_aligning
-    return [_view(*each, method) for each in zip(models, embed(problem), verdicts, strict=True)]
+    ties = tying.ties(models, signs, previous.views, alone=not fixed)
+    carried, lost = tying.on_old_scale(embed(problem), ties), tying.lost_zeros(ties, fixed, pairs)
+    views, shifts = {}, dict[str, np.ndarray | None]()
+    for i, (name, tie) in enumerate(zip(models, ties, strict=True)):
+        view, shifts[name] = _view(new[i], carried[i], verdicts[i], method), None
+        if isinstance(tie, tying.Tie):
+            millimetres = previous.views[name].millimetres or view.millimetres
+            view, shifts[name] = replace(view, millimetres=millimetres), tie.shift
+        views[name] = replace(view, untied=lost[i])
+    return views, shifts
 
 
 def _learn(
     base: Reference,
     clips: Mapping[str, Clip],
     roi: Mapping[str, Region],
-    before: Mapping[str, View],
+    previous: Reference,
+    exhale: float = 0.0,
 ) -> Reference:
     _check(base, clips, roi)
     models, rejected = {}, {}
@@ -141,5 +170,7 @@ def _learn(
     if not models:
         raise next(iter(rejected.values()))
     fixed = [view.steady_part() for name, view in base.views.items() if name not in models]
-    views = _embed(list(models.values()), list(map(before.get, models)), fixed, base.method)
-    return Reference({**base.views, **dict(zip(models, views, strict=True))}, base.method, rejected)
+    learned, shifts = _embed(models, previous, fixed, base.method, exhale)
+    views = {**base.views, **learned}
+    targets = {name: carried_over(old, views, shifts) for name, old in previous.targets.items()}
+    return Reference(views, base.method, rejected, targets)

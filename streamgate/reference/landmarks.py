@@ -70,11 +70,20 @@ def _check(name: str, clip: Clip) -> None:
         raise FitError(name, Status.OVER_LIMIT, detail)
 
 
+def make_grid(region: Region, count: int) -> cells.Grid:
+    return cells.make_grid(region, count * (VOLUME_FACTOR if len(region) == 3 else 1))
+
+
+def cell_size(grid: cells.Grid, clip: Clip) -> np.ndarray:
+    """Along each axis that has several cells, in mm or else in pixels."""
+    size = grid.step[1 - len(clip.frames.shape) :] * (clip.spacing or 1)
+    return size[-2:] if grid.shape[0] == 1 else size
+
+
 def select_landmarks(name: str, clip: Clip, roi: Region | None) -> Selection:
     _check(name, clip)
     region = _region(name, tuple(clip.frames.shape[1:]), roi)
-    factor = VOLUME_FACTOR if len(region) == 3 else 1
-    grid, fine_grid = (cells.make_grid(region, factor * n) for n in (CELLS, MOTION_CELLS))
+    grid, fine_grid = (make_grid(region, count) for count in (CELLS, MOTION_CELLS))
     picked = np.unique(np.linspace(0, len(clip) - 1, LANDMARKS).round().astype(int))
     binned = np.empty((len(clip), np.prod(grid.shape)), np.float32)
     fine = np.empty((len(picked), np.prod(fine_grid.shape)), np.float32)
@@ -105,7 +114,6 @@ def select_landmarks(name: str, clip: Clip, roi: Region | None) -> Selection:
         detail = f"the image is blank or hardly ever changes: {keep.sum()} different frames"
         raise FitError(name, Status.NO_BREATHING, detail)
     usable[picked[keep]] = True
-    step = fine_grid.step[-len(region) :] * (clip.spacing or 1)
     return Selection(
         grid,
         binned,
@@ -113,5 +121,5 @@ def select_landmarks(name: str, clip: Clip, roi: Region | None) -> Selection:
         usable,
         picked[keep],
         features.normalise_all(fine[keep]).reshape(-1, *fine_grid.shape),
-        step[-2:] if fine_grid.shape[0] == 1 else step,
+        cell_size(fine_grid, clip),
     )

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from streamgate.imaging import cells
+from streamgate.imaging.ends import Ends, beyond_ends
 from streamgate.imaging.features import COMPONENTS, extract, normalise
 from streamgate.manifold.jit import kernel
 from streamgate.manifold.lle import NEIGHBOURS
@@ -27,6 +28,9 @@ def _locate(
     regulariser: float,
     lead_lag: float,
     lead_weight: float,
+    end_weights: np.ndarray,
+    end_offsets: np.ndarray,
+    end_levels: np.ndarray,
 ) -> tuple[float, float]:
     if not np.isfinite(normalise(binned, image)):
         return np.nan, np.nan
@@ -36,6 +40,7 @@ def _locate(
         amplitude, second = project(point[:COMPONENTS], points, carried, NEIGHBOURS, regulariser)
     else:
         amplitude, second = project(point, points, carried, neighbours, regulariser)
+    amplitude = beyond_ends(amplitude, image, end_weights, end_offsets, end_levels)
     return amplitude, second + lead_weight * follow_lead(memory, amplitude, time, lead_lag)
 
 
@@ -44,7 +49,8 @@ def prepare() -> None:
     """Compile, or load from the cache, every kernel that locating will call."""
     cells.prepare()
     row, square = np.ones(1, np.float32), np.ones((1, 1), np.float32)
-    _locate(0.0, row, row, new_memory(), row, square, square, np.ones((1, 2)), 1, 1.0, 1.0, 1.0)
+    embedded = row, square, square, np.ones((1, 2)), 1, 1.0, 1.0, 1.0, *Ends.none(1)
+    _locate(0.0, row, row, new_memory(), *embedded)
 
 
 class Locator:
@@ -52,11 +58,12 @@ class Locator:
 
     def __init__(self, embedded: Embedded) -> None:
         prepare()
-        self._grid, basis, points, carried, projection = embedded
+        self._grid, basis, points, carried, projection, ends = embedded
         self.cells = np.zeros_like(basis.mean)  # the binned pixels, in C order
         self.image = np.zeros_like(self.cells)  # the same, normalised
         self._memory = new_memory()
-        self._arguments = self.cells, self.image, self._memory, *basis, points, carried, *projection
+        learned = *basis, points, carried, *projection, *ends
+        self._arguments = self.cells, self.image, self._memory, *learned
 
     def forget(self) -> None:
         """Keep the last frame, which showed no breath, out of the next one's second coordinate."""

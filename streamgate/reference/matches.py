@@ -25,6 +25,7 @@ class Catalogue(NamedTuple):
     starts: np.ndarray  # where each view begins, then where the last one ends
     places: np.ndarray  # (3, frames): both coordinates, and the time
     numbers: np.ndarray  # (2, frames): the index in the clip, and the sender's number
+    tied: np.ndarray  # whether each view shares the zero
 
     @classmethod
     def of(cls, views: Mapping[str, View]) -> "Catalogue":
@@ -35,7 +36,8 @@ class Catalogue(NamedTuple):
             places.append([*view.coordinates[order].T, view.clip.times[order]])
             numbers.append([order, order if view.clip.seq is None else view.clip.seq[order]])
         starts = np.cumsum([0, *(len(order) for order, _ in numbers)])
-        return cls(list(views), starts, np.hstack(places), np.hstack(numbers).astype(np.int64))
+        tied = np.array([not view.untied for view in views.values()])
+        return cls(list(views), starts, np.hstack(places), np.hstack(numbers).astype("i8"), tied)
 
 
 @kernel
@@ -43,6 +45,7 @@ def _search(
     starts: np.ndarray,
     places: np.ndarray,
     numbers: np.ndarray,
+    tied: np.ndarray,
     own: int,
     found: np.ndarray,
     x: float,
@@ -58,13 +61,14 @@ def _search(
                 match, at = found[slot], start + row
                 match.index, match.seq, match.time = numbers[0, at], numbers[1, at], places[2, at]
                 match.distance = np.sqrt(squared)
-                match.good = believed and match.distance <= GOOD
+                match.good = believed and tied[own] and tied[view] and match.distance <= GOOD
                 slot += 1
 
 
 @cache
 def prepare() -> None:
-    Matcher(Catalogue([""], np.arange(2), np.ones((3, 1)), np.ones((2, 1), int)), "").find(0.0, 0.0)
+    arrays = np.arange(2), np.ones((3, 1)), np.ones((2, 1), int), np.ones(1, bool)
+    Matcher(Catalogue([""], *arrays), "").find(0.0, 0.0)
 
 
 class Matcher:

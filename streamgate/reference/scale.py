@@ -37,10 +37,12 @@ def common_scale(
     motion: Sequence[tuple[float, float] | None],
     coincidences: Sequence[Coincidence],
     fixed: np.ndarray,
+    exhaled: float = 0.0,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each view's (size, offset). A `fixed` view's `breaths` are on the common scale already.
 
     `motion` is a view's typical breath in mm, with the relative error of that as a measure of it.
+    `exhaled` is where end-exhale is expected in the other views.
     """
     n = len(breaths)
     exhale, _, exhale_spread, depth_spread, number = np.array(breaths).T
@@ -56,7 +58,8 @@ def common_scale(
     unknowns = np.r_[np.log([b.depth for b in breaths]) * fixed, exhale * fixed, 0]
     free = np.r_[~fixed, ~fixed, True]
     priors = np.r_[np.eye(2 * n, 2 * n + 1), np.c_[np.eye(n, 2 * n), np.ones(n)]]
-    expected, errors = np.r_[np.zeros(2 * n), np.log(mm)], np.r_[alike, np.full(n, level), mm_error]
+    expected = np.r_[np.zeros(n), np.full(n, exhaled), np.log(mm)]
+    errors = np.r_[alike, np.full(n, level), mm_error]
     for _ in range(ITERATIONS):
         size, offset = np.exp(unknowns[:n]), unknowns[n:-1]
         apart = size[a] * x + offset[a] - size[b] * y - offset[b]

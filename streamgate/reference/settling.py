@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
-
 from streamgate.data import InputError
+from streamgate.manifold.lle import neighbour_count
 from streamgate.reference.calibration import calibrate
 from streamgate.reference.overlaps import overlaps, spread
 from streamgate.reference.view import Polarity, View
@@ -13,17 +12,18 @@ from streamgate.respiration.breaths import summarise
 
 
 def _flipped(view: View) -> View:
-    """The view with its typical end-exhale and end-inhale exchanged."""
-    steady = view.steady_part()
-    breaths = summarise(steady.amplitude)
-    mirror = np.array([breaths.exhale + breaths.inhale, 0])
-    embedded = view.embedded._replace(carried=mirror - view.embedded.carried)
+    """The view with its typical end-exhale and end-inhale exchanged.
+
+    What it grew by was chosen by the wrong end of the breath, and is forgotten.
+    """
+    breaths = summarise(view.steady_part().amplitude)
+    view = replace(view, growth=()).mapped(-1, breaths.exhale + breaths.inhale)
+    steady, own = view.steady_part(), len(view.landmarks)
+    points, carried = view.embedded.points[:, :own].copy(), view.embedded.carried[:own]
+    projection = view.embedded.projection._replace(neighbours=neighbour_count(points))
+    embedded = view.embedded._replace(points=points, carried=carried, projection=projection)
     return replace(
-        view,
-        embedded=embedded,
-        calibration=calibrate(embedded, steady.landmarks, steady.clip),
-        coordinates=mirror - view.coordinates,
-        direction=-view.direction,
+        view, embedded=embedded, calibration=calibrate(embedded, steady.landmarks, steady.clip)
     )
 
 

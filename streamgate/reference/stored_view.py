@@ -7,12 +7,22 @@ import numpy as np
 from streamgate.data import Clip, InputError
 from streamgate.imaging import appearance, liveness
 from streamgate.imaging.cells import Grid
+from streamgate.imaging.ends import Ends
 from streamgate.imaging.features import Basis
 from streamgate.reference.calibration import calibrate
-from streamgate.reference.view import Calibration, Doubt, Embedded, Polarity, Projection, View
+from streamgate.reference.view import (
+    Calibration,
+    Doubt,
+    Embedded,
+    Extension,
+    Polarity,
+    Projection,
+    View,
+)
 
 _CLIP_VALUES, _CLIP_ARRAYS = ("spacing", "inhale", "clock", "breathing"), ("times", "affine", "seq")
-_VALUES = "millimetres", "polarity", "quality", "doubt", "steady"
+_VALUES = "millimetres", "polarity", "quality", "doubt", "steady", "untied"
+_GROWTH = "cells", "times", "carried"
 _ARRAYS = "usable", "landmarks", "coordinates", "direction"
 
 
@@ -23,7 +33,8 @@ def _fields(owner: object, names: tuple[str, ...]) -> dict[str, Any]:
 def values(view: View) -> dict[str, Any]:
     """What goes into the JSON header."""
     clip, projection = _fields(view.clip, _CLIP_VALUES), view.embedded.projection._asdict()
-    return {"clip": clip, "projection": projection, **_fields(view, _VALUES)}
+    growth = [part.exhale for part in view.growth]
+    return {"clip": clip, "projection": projection, "growth": growth, **_fields(view, _VALUES)}
 
 
 def arrays(view: View, *, with_frames: bool) -> dict[str, np.ndarray]:
@@ -33,8 +44,10 @@ def arrays(view: View, *, with_frames: bool) -> dict[str, np.ndarray]:
         "grid": view.embedded.grid._asdict(),
         "basis": view.embedded.basis._asdict(),
         "embedding": _fields(view, _ARRAYS) | _fields(view.embedded, ("points", "carried")),
+        "ends": view.embedded.ends._asdict(),
         "calibration": view.calibration._asdict(),
     }
+    groups |= {f"growth{i}": _fields(part, _GROWTH) for i, part in enumerate(view.growth)}
     return {f"{g}.{k}": a for g, group in groups.items() for k, a in group.items() if a is not None}
 
 
@@ -47,20 +60,30 @@ def restore(values: dict[str, Any], arrays: dict[str, Any], version: int) -> Vie
     optional = {name: arrays.get(f"clip.{name}") for name in ("affine", "seq")}
     clip = Clip(arrays["clip.frames"], arrays["clip.times"], **optional, **values["clip"])
     neighbours, *settings = (values["projection"][field] for field in Projection._fields)
+    cells = len(arrays["basis.mean"])
+    ends = Ends.none(cells)  # without them, an older view gives the amplitudes that it gave
+    if version >= 3:
+        ends = Ends(
+            *group("ends", ("weights",), np.float32), *group("ends", Ends._fields[1:], float)
+        )
+    growth = tuple(
+        Extension._make([*group(f"growth{i}", _GROWTH), float(exhale)])
+        for i, exhale in enumerate(values.get("growth", ()))
+    )
     embedded = Embedded(
         Grid(*group("grid", Grid._fields, np.int64)),
         Basis(*group("basis", Basis._fields, np.float32)),
         np.ascontiguousarray(arrays["embedding.points"], np.float32),
         np.ascontiguousarray(arrays["embedding.carried"], np.float64),
         Projection(int(neighbours), *map(float, settings)),
+        ends,
     )
     usable, landmarks, coordinates, direction = group("embedding", _ARRAYS)
-    _check_embedding(clip, embedded, usable, landmarks, coordinates)
+    _check_embedding(clip, embedded, usable, landmarks, coordinates, growth)
     if version == 1:  # its checks knew less, and the frames hold all that it takes
         calibration = calibrate(embedded, landmarks, clip)
     else:
         calibration = Calibration(*group("calibration", Calibration._fields))
-    cells = len(embedded.basis.mean)
     _check_shapes(
         (calibration.appearance, (appearance.ROWS, cells)),
         (calibration.liveness, (liveness.ROWS, cells)),
@@ -73,6 +96,8 @@ def restore(values: dict[str, Any], arrays: dict[str, Any], version: int) -> Vie
         quality=values["quality"],
         doubt=values["doubt"] and Doubt(values["doubt"]),
         steady=(start, stop),
+        untied=values.get("untied", ""),
+        growth=growth,
     )
 
 
@@ -114,8 +139,10 @@ def _check_embedding(
     usable: np.ndarray,
     landmarks: np.ndarray,
     coordinates: np.ndarray,
+    growth: tuple[Extension, ...],
 ) -> None:
-    grid, basis, points, carried, projection = embedded
+    grid, basis, points, carried, projection, ends = embedded
+    count = len(landmarks) + sum(len(part.times) for part in growth)
     cells, sides = int(np.prod(grid.shape)), (1, *clip.frames.shape[1:])[-3:]
     inside = all(
         edges[0] >= 0
@@ -127,9 +154,13 @@ def _check_embedding(
     _check_shapes(
         (basis.mean, (cells,)),
         (basis.axes, (len(points), cells)),
-        (points, (len(points), len(landmarks))),
-        (carried, (len(landmarks), 2)),
+        (points, (len(points), count)),
+        (carried, (count, 2)),
+        (ends.weights, (2, cells)),
+        (ends.offsets, (2,)),
+        (ends.levels, (2,)),
+        *((part.cells, (len(part.carried), cells)) for part in growth),
         (coordinates, (len(clip), 2)),
         (usable, (len(clip),)),
-        also=inside and 0 < projection.neighbours <= len(landmarks) and bool(usable.any()),
+        also=inside and 0 < projection.neighbours <= count and bool(usable.any()),
     )

@@ -1,14 +1,18 @@
 """What a reference holds of one view."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from streamgate.data import Clip
 from streamgate.imaging.cells import Grid
+from streamgate.imaging.ends import Ends
 from streamgate.imaging.features import Basis
+from streamgate.respiration.breaths import summarise
 
 
 class Polarity(StrEnum):
@@ -46,9 +50,10 @@ class Embedded(NamedTuple):
 
     grid: Grid
     basis: Basis
-    points: np.ndarray  # (features, L) of the landmarks
+    points: np.ndarray  # (features, L) of the landmarks, and then of the frames that it grew by
     carried: np.ndarray  # (L, 2) the part of the landmarks' coordinates that LLE weights carry
     projection: Projection
+    ends: Ends
 
 
 class Calibration(NamedTuple):
@@ -59,6 +64,15 @@ class Calibration(NamedTuple):
     usual: np.ndarray  # in training: the mismatch's bound and mid-breath mean, the shift's bound
     liveness: np.ndarray  # (rows, cells), as in `imaging.liveness`
     trace: np.ndarray  # (2, n) times and amplitudes, from which the forecast learns
+
+
+class Extension(NamedTuple):
+    """Live frames by which a view has grown, from a few breaths around one end-exhale level."""
+
+    cells: np.ndarray  # (n, cells) binned pixels
+    times: np.ndarray
+    carried: np.ndarray  # (n, 2) as in `Embedded`
+    exhale: float  # amplitude
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,6 +91,13 @@ class View:
     quality: float  # 0 to 1
     doubt: Doubt | None  # where the polarity is unknown
     steady: tuple[int, int]  # (start, stop): the frames of the clip that it was learned from
+    untied: str = ""  # why it has lost the zero of the view that it replaced, until a recentre
+    growth: tuple[Extension, ...] = ()  # the newest last
+
+    @cached_property
+    def identity(self) -> bytes:
+        """A digest of what its coordinates mean. Growing does not change it."""
+        return hashlib.blake2b(self.coordinates.tobytes() + self.clip.times.tobytes()).digest()
 
     @property
     def amplitude(self) -> np.ndarray:
@@ -86,6 +107,44 @@ class View:
     def decided(self) -> bool:
         """Whether it is known which end of the breath is inhale."""
         return self.polarity != Polarity.UNKNOWN
+
+    @cached_property
+    def exhales(self) -> list[float]:
+        """The amplitude of end-exhale in the training window, and then in each extension."""
+        trained = summarise(self.amplitude[slice(*self.steady)]).exhale
+        return [trained, *(part.exhale for part in self.growth)]
+
+    def depth_of(self, shift: np.ndarray) -> float:
+        """The amplitude that tissue gains when the whole patient moves by so many pixels."""
+        if not (self.clip.spacing and self.millimetres):
+            return 0.0
+        along = shift * self.clip.spacing[-len(shift) :] @ self.direction
+        return float(along / np.linalg.norm(self.direction) / self.millimetres)
+
+    def mapped(self, sign: float, offset: float) -> "View":
+        """The view with  sign a + offset  for each amplitude a. A flip must calibrate it again."""
+
+        def moved(coordinates: np.ndarray) -> np.ndarray:
+            return sign * coordinates + [offset, 0]
+
+        embedded, calibration = self.embedded, self.calibration
+        times, trace = calibration.trace
+        return replace(
+            self,
+            coordinates=moved(self.coordinates),
+            direction=sign * self.direction,
+            embedded=embedded._replace(
+                carried=moved(embedded.carried), ends=embedded.ends.mapped(sign, offset)
+            ),
+            calibration=calibration._replace(
+                span=sign * calibration.span + offset,
+                trace=np.array([times, sign * trace + offset]),
+            ),
+            growth=tuple(
+                part._replace(carried=moved(part.carried), exhale=sign * part.exhale + offset)
+                for part in self.growth
+            ),
+        )
 
     def steady_part(self) -> "View":
         """The view without the frames in which the probe or the patient moved."""

@@ -81,7 +81,7 @@ def _steady_part(name: str, whole: Clip, roi: Region | None) -> tuple[int, Clip,
     raise FitError(name, Status.NO_BREATHING, detail)
 
 
-def _cell_weights(images: np.ndarray, depth: np.ndarray, interval: float) -> np.ndarray:
+def cell_weights(images: np.ndarray, depth: np.ndarray, interval: float) -> np.ndarray:
     """(D, H, W): near 1 for most cells, and small where something other than breathing goes on."""
     noise = unexplained(images.reshape(len(images), -1), depth, interval).var(0)
     weight = trust(noise, TOLERANCE)
@@ -99,13 +99,10 @@ def _lle_weights(points: np.ndarray, landmarks: np.ndarray) -> sparse.csr_array:
 def fit_view(name: str, whole: Clip, roi: Region | None) -> ViewModel:
     start, clip, selection, motion = _steady_part(name, whole, roi)
     images, landmarks, stride = selection.images, selection.landmarks, _stride(clip, selection)
-    inhale = None
-    if clip.inhale is not None:
-        inhale = np.divide(clip.inhale, np.linalg.norm(clip.inhale))[-len(selection.step) :]
-    measured = measure_depth(motion, selection.step, inhale)
+    measured = measure_depth(motion, selection.step, clip.inhale)
 
     seen = images[landmarks]
-    basis = features.learn_basis(seen, _cell_weights(seen, measured.values, stride))
+    basis = features.learn_basis(seen, cell_weights(seen, measured.values, stride))
     points = (images.reshape(len(clip), -1) - basis.mean) @ basis.axes.T
     weights = _lle_weights(points, landmarks)
     values = weights[:, landmarks] @ measured.values

@@ -49,7 +49,8 @@ def _speed(f: Any) -> float:
 
 @kernel
 def follow(track: np.ndarray, time: float, amplitude: float, horizon: float, trusted: bool) -> Any:
-    """(predicted, phase, period, direction, speed, jolt, steady, in step, breaths, interval).
+    """(predicted, phase, period, direction, speed, jolt, steady, in step, breaths, interval,
+    the last trough).
 
     A sample that is not trusted, or that is no later than the last, leaves no trace.
     """
@@ -82,7 +83,7 @@ def follow(track: np.ndarray, time: float, amplitude: float, horizon: float, tru
     direction = (speed > at_rest) - (speed < -at_rest)
     predicted = amplitude + forecast.change(f, f.features, horizon)[0]
     cycle = phase.phase_at(c, time, speed), c.period, direction, speed
-    return predicted, *cycle, jolt, steady, c.in_step, c.breaths, t.interval
+    return predicted, *cycle, jolt, steady, c.in_step, c.breaths, t.interval, c.trough
 
 
 @kernel

@@ -95,7 +95,7 @@ def test_damage_and_other_formats_are_named(tmp_path):
     whole = path.read_bytes()
     for data, cause in [
         (whole[: ends[0] + 31] + b"\xc1" + whole[ends[0] + 32 :], "msgpack"),
-        (whole.replace(b"\xa6format\x02", b"\xa6format\x63"), "format version 99"),
+        (whole.replace(b"\xa6format\x03", b"\xa6format\x63"), "format version 99"),
         (whole.replace(b"streamgate", b"other tool"), "not a recording"),
         (b"some other file", "not a recording"),
     ]:

@@ -53,7 +53,8 @@ def test_the_page_draws_offline_and_names_stay_text(findings, tmp_path):
 def steady(count):
     time = np.arange(count) / 30
     amplitude, status = 0.5 + 0.5 * np.sin(time), np.zeros(count, int)
-    return Trace(time, amplitude, 10 * amplitude, time * 0 + 9.5, amplitude < 0.5, status, {})
+    gate = amplitude < 0.5, status, {}
+    return Trace(time, amplitude, 10 * amplitude, time * 0 + 9.5, *gate, time * 0, {})
 
 
 def test_duty_cycle_and_residual_motion():

@@ -44,7 +44,7 @@ def test_the_forecast_learns_a_new_way_of_breathing():
 def test_a_rest_at_the_start_of_training_does_not_make_every_breath_a_jolt():
     times = np.arange(0, 70, 0.2)
     values = depth(times) * np.clip(times / 4 - 4, 0, 1)
-    _, (*_, jolt, _, _, _, _) = tracked(times, 0.3, values)
+    _, (_, _, _, _, _, jolt, *_) = tracked(times, 0.3, values)
     assert not jolt.any()
 
 

@@ -40,7 +40,7 @@ def test_frames_results_and_commands(listener):
     ):
         assert service.results_url.startswith("tcp://[::1]:")
         assert Rig(publisher, reader).ask(frames_of(scan().training)[0])["view"] == "mr0"
-        assert "mr0" in control.status()["views"]
+        assert until(lambda: "mr0" in control.status()["views"])
 
 
 def test_an_mrd_listener(port):

@@ -46,7 +46,7 @@ def read(path: Path, time_axis: TimeAxis | None) -> list[Series]:
         frames = time_from_fastest(path, frames)
     elif not (series or time_axis):
         check_time_axis(frames, "first")
-    found = Series(frames, geometry=_geometry(image, axes, len(frame)))
+    found = Series(frames, geometry=geometry(image, axes, len(frame)))
     duration = header.get_xyzt_units()[1]
     if not series:
         found.untimed = "it has no time axis, so its frames have no times"
@@ -58,7 +58,7 @@ def read(path: Path, time_axis: TimeAxis | None) -> list[Series]:
     return [found]
 
 
-def _geometry(image: Any, axes: list[int], kept: int) -> dict[str, Any]:
+def geometry(image: Any, axes: list[int], kept: int) -> dict[str, Any]:
     """A frame has the last `kept` of the file's `axes`."""
     header = image.header
     scale = MILLIMETRES.get(header.get_xyzt_units()[0], 1)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamgate.data import Fault, Status
-from streamgate.gating.checks.reach import OUT_OF_RANGE
+from streamgate.gating.checks.reach import ABOVE, BELOW
 from streamgate.imaging import appearance
 from streamgate.imaging.smoothing import blur
 from streamgate.reference.view import View
@@ -42,8 +42,9 @@ def diagnose(
         return Fault(
             Status.BLANK, "the image is blank: check the probe's contact and the video signal"
         )
+    out_of_range = BELOW if place <= MID_BREATH[0] else ABOVE
     if before == Status.OUT_OF_RANGE and not MID_BREATH[0] < place < MID_BREATH[1]:
-        return OUT_OF_RANGE
+        return out_of_range
     mask = alive.reshape(view.embedded.grid.shape).astype(np.float32)
     if _likeness(_detail(image, mask), _detail(expected, mask)) < ALIKE:
         return Fault(
@@ -52,7 +53,7 @@ def diagnose(
     still = errors[alive & (model[appearance.MOTION] < model[appearance.VARIANCE])]
     at_an_end = not ENDS[0] < place < ENDS[1]
     if before is None and at_an_end and 2 * (still < STILL_AGREES).sum() >= len(still):
-        return OUT_OF_RANGE
+        return out_of_range
     return MOVED
 
 

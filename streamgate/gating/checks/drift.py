@@ -1,4 +1,4 @@
-"""Has end-exhale left its window for good? Nothing is ever re-centred."""
+"""Has end-exhale left its window for good? Only a recentre moves the zero."""
 
 import math
 
@@ -11,6 +11,7 @@ CLEAR_PERIODS = 1.6  # without such an exhale, after which the run of them has e
 DEEP_EXHALE = 20  # the lowest one in so many training frames are its deep exhales
 LEAST_SINKING = 0.15  # breaths below those, which may be near the window's edge
 RISEN_BREATHS = 5  # in a row that stay above the window
+REMEDY = "reposition the patient, or recentre"
 
 
 class DriftCheck:
@@ -41,6 +42,6 @@ class DriftCheck:
 
         self.fault = None
         if in_run and self._last - self._first > SUNK_PERIODS * period:
-            self.fault = Fault(Status.DRIFT, f"end-exhale has drifted below {low:g}: retrain")
+            self.fault = Fault(Status.DRIFT, f"end-exhale has drifted below {low:g}: {REMEDY}")
         elif breaths - self._breaths_when_low >= RISEN_BREATHS:
-            self.fault = Fault(Status.DRIFT, f"end-exhale has drifted above {high:g}: retrain")
+            self.fault = Fault(Status.DRIFT, f"end-exhale has drifted above {high:g}: {REMEDY}")

@@ -20,7 +20,7 @@ FROZEN_SECONDS, FROZEN_REPEATS = 0.5, 3  # a frame grabber repeats frames for le
 TISSUE_SECONDS, TISSUE_FRAMES = 0.95, 4
 BREATHED = 0.3  # breaths; so much motion at once is no grabber's jitter
 STRIDE, STRIDES = 0.03, 4  # breaths, above the amplitude's noise; nor are so many of them one way
-# Above this amplitude, lively tissue has left the cells that it had at rest, and less is asked.
+# So many breaths above the rest, lively tissue has left its cells, and less is asked.
 INHALED, INHALED_SHARE = 0.5, 0.2
 THAW_SECONDS = 1.0  # of life that end a loop or noise, since either can look alive for a moment
 # Pictures (a power of two) and seconds of the longest cine loop. A longer one is a replayed scan.
@@ -177,6 +177,7 @@ class FrozenCheck:
     def __init__(self, view: View, cells: np.ndarray, earlier: "FrozenCheck | None") -> None:
         """`cells` will hold each frame. `earlier` is the check under the reference before."""
         model, self._cells = view.calibration.liveness, cells
+        self._rest = view.exhales[-1]
         self._state: np.ndarray = np.zeros(1, STATE)
         pictures = np.zeros((3, len(cells)), np.float32)
         # A new reference must not make a frozen image look new.
@@ -190,5 +191,5 @@ class FrozenCheck:
         self._state["count"] = self._state["runs"] = 0
 
     def check(self, amplitude: float, step: float) -> tuple[float, Fault | None]:
-        stale, cause = check_frozen(*self._arguments, amplitude, step)
+        stale, cause = check_frozen(*self._arguments, amplitude - self._rest, step)
         return stale, FAULTS[cause]

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import zmq
 
-from streamgate.data import Frame, InputError
+from streamgate.data import Frame, InputError, Target
 from streamgate.gating.rules import Rule, rule_from_table, rule_to_table
 from streamgate.live.clients.subscriber import Subscriber
 from streamgate.live.network.keys import KeyFile
 from streamgate.live.network.sockets import Closing, Sockets
-from streamgate.protocols import wire
+from streamgate.protocols import wire, wire_target
 
 if TYPE_CHECKING:
     from streamgate.reference.model import Reference
@@ -60,6 +60,19 @@ class Control(Closing):
         """Learn these views, or all, from a new window. Until then they gate as before."""
         self._ask("retrain", views=views)
 
+    def recentre(self) -> dict[str, Any]:
+        """Take the present end-exhale as the zero, and as each target's planned place.
+
+        Says how far they have moved: `amplitude`, `millimetres`, `targets` in mm, the `untied`
+        views for which it is not known, and all that in words as `detail`.
+        """
+        return self._ask("recentre")[0]
+
+    def mark(self, name: str, target: Target | None) -> None:
+        """Track a target, marked in one of the service's training frames. None removes it."""
+        self.status()  # fails quickly where there is no service
+        self._ask("mark", name=name, target=target and wire_target.encode_target(target))
+
     def confirm(self, view: str) -> None:
         """Take the view's guess of which end of the breath is inhale as right."""
         self._ask("confirm", view=view)
@@ -87,14 +100,16 @@ class Control(Closing):
         return self._ask("status")[0]
 
     def describe(self) -> dict[str, Any]:
-        """The reference without its images: {"id", "method", "rule", "views"}.
+        """The reference without its images: {"id", "method", "rule", "views", "targets"}.
 
         Before the first fit `id` is None and `views` is empty. Each view has the arrays `times`,
-        `amplitude` and `coordinates`, and `quality`, `polarity`, `millimetres`, `shape`, `spacing`.
+        `amplitude` and `coordinates`, and `quality`, `polarity`, `millimetres`, `shape`, `spacing`,
+        `affine`. Each target has its `view` and its `planned` pixel.
         """
         description = self._ask("describe")[0]
         for view in description["views"].values():
             view.update({key: np.array(view[key]) for key in ("times", "coordinates")})
+            view["affine"] = view["affine"] and np.array(view["affine"])
             view["amplitude"] = view["coordinates"][:, 0]
         return description
 
@@ -123,10 +138,11 @@ class Control(Closing):
         self._socket = socket = self._socket or self._sockets.connect(
             zmq.DEALER, self.url, self._server
         )
-        socket.send_multipart(
-            [b"", wire.pack({"v": wire.VERSION, "command": command, **arguments})]
-        )
-        timeout = max(SLOW_TIMEOUT * (command in ("reference", "flip")), self._timeout)
+        request = wire.pack({"v": wire.VERSION, "command": command, **arguments})
+        if len(request) > wire_target.MAX_REQUEST_BYTES:
+            raise InputError(f"a request is at most {wire_target.MAX_REQUEST_BYTES >> 20} MiB")
+        socket.send_multipart([b"", request])
+        timeout = max(SLOW_TIMEOUT * (command in ("reference", "flip", "mark")), self._timeout)
         try:
             if not socket.poll(int(1000 * timeout)):
                 raise TimeoutError(f"no service answers at {self.url}, or it does not know our key")

@@ -1,4 +1,4 @@
-"""An OpenIGTLink server that shows the gate, the displacement and the matched frames in Slicer."""
+"""An OpenIGTLink server that shows the gate, the motion, targets and matches in Slicer."""
 
 import select
 import socket
@@ -11,9 +11,9 @@ from zlib import crc32
 
 import numpy as np
 
-from streamgate.data import Clip, Frame, InputError, Result, Status
+from streamgate.data import Clip, Found, Frame, InputError, Result, Status
 from streamgate.data.expiry import Decision
-from streamgate.data.geometry import make_affine
+from streamgate.data.geometry import FLIP_RAS, make_affine
 from streamgate.live.network import address, tcp
 from streamgate.live.outputs.sink import Sink
 from streamgate.protocols import igtl_codec
@@ -119,6 +119,11 @@ def _news(
         if result.displacement is not None and shown.get(device) is not result:
             shown[device] = result
             yield igtl_codec.encode_translation(device, time.time(), (0, 0, -result.displacement))
+    for name, found in results[-1].targets.items():
+        device = device_name("t_", name)
+        if name in reference.targets and shown.get(device) is not found:
+            shown[device] = found
+            yield igtl_codec.encode_translation(device, time.time(), _ras(reference, name, found))
     for view in reference.views:
         # The newest frame of any other view says which frame of this one to show.
         matches = next((r.matches for r in reversed(results) if r.view != view), None) or {}
@@ -129,6 +134,14 @@ def _news(
                 clip = reference.views[view].clip
                 pixels = np.asarray(clip.frames[match.index])
                 yield igtl_codec.encode_image(device, time.time(), pixels, _placement(clip))
+
+
+def _ras(reference: "Reference", name: str, found: Found) -> tuple[float, float, float]:
+    """Where Slicer shows the target: on the images of its view, as those are placed."""
+    home = reference.views.get(reference.targets[name].view)
+    affine = _placement(home.clip) if home else np.eye(4)
+    x, y, z, _ = FLIP_RAS @ affine @ [0, *found.point, 1][-4:]
+    return x, y, z
 
 
 def device_name(prefix: str, view: str) -> str:

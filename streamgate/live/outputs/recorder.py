@@ -40,7 +40,7 @@ class Recorder(Sink):
         self._gate: object = None
         self._started = time.monotonic_ns()
         # A path may hold a patient's name, and a URL a password.
-        private = "reference", "record", "security"
+        private = "reference", "record", "security", "target"
         settings = {key: v for key, v in to_table(config).items() if key not in private}
         for table, source in zip(settings["source"], config.sources, strict=True):
             table.update(url=source.shown, server=None)
@@ -78,7 +78,8 @@ class Recorder(Sink):
 
         for piece in pack_changes(self._reference, reference):
             self._write("reference", {"piece": piece})
-        self._write("reference", {"id": reference.id, "views": list(reference.views)})
+        names = {"views": list(reference.views), "targets": list(reference.targets)}
+        self._write("reference", {"id": reference.id, **names})
         self._reference = reference
 
     def on_event(self, event: dict[str, Any]) -> None:

@@ -28,13 +28,15 @@ class Session:
         latency: float = 0.0,
         rule: Rule = _DEFAULT_RULE,
         max_age: float = MAX_AGE,
+        grow: bool = True,
     ) -> None:
         """`training` is in seconds of frame time. The rest is as for `Gate`."""
         self.training = Training(training)
         self.gate: Gate | None = None
         self.rule, self.held = rule, False
         self.refusal: Fault | None = None  # of a message of no known view, until a frame is gated
-        self._latency, self._max_age = latency, max_age
+        self.recentres: list[dict[str, Any]] = []  # how far each has moved the zero
+        self._settings: dict[str, Any] = {"latency": latency, "max_age": max_age, "grow": grow}
         self._pace = Pace()
         self._learned: Mapping[str, Any] = {}
 
@@ -43,11 +45,15 @@ class Session:
         # A view's fixed delay counts in its frames' age, so that the forecast covers it.
         delay = max((view.delay for view in config.views.values()), default=0.0)
         max_age = (config.max_age or MAX_AGE) + delay
-        return cls(config.training, config.latency, config.rule, max_age)
+        return cls(config.training, config.latency, config.rule, max_age, config.grow)
 
     @property
     def reference(self) -> Reference | None:
         return self.gate.reference if self.gate else None
+
+    @property
+    def exhale(self) -> float:
+        return self.gate.exhale if self.gate else 0.0
 
     @property
     def window(self) -> tuple[float, float] | None:
@@ -116,7 +122,7 @@ class Session:
         if self.gate:
             self.gate.swap(reference)
         else:
-            self.gate = Gate(reference, self._latency, rule=self.rule, max_age=self._max_age)
+            self.gate = Gate(reference, rule=self.rule, **self._settings)
             if self.held:
                 self.gate.hold()
         self._learned = reference.views
@@ -142,8 +148,11 @@ class Session:
             case {"kind": "resync", "views": [*views]}:
                 for view in self._named(views):
                     self._pace.forget(view)
-            case {"kind": "confirm" | "flip"}:
-                pass  # a note for the record: the settled reference comes through `swap`
+            case {"kind": "recentre"} if self.gate:
+                moved = self.gate.recentre()
+                self.recentres.append(moved._asdict() | {"detail": str(moved)})
+            case {"kind": "confirm" | "flip" | "mark" | "unmark"}:
+                pass  # a note for the record: the changed reference comes through `swap`
             case {"kind": "fit", "views": views}:
                 self.training.begin(views)
             case {"kind": "fitted", "failures": failures}:
