@@ -17,6 +17,7 @@ from pathlib import Path
 
 import analyse
 import ismrmrd
+import nibabel
 import nrrd
 import numpy as np
 import pydicom
@@ -30,6 +31,7 @@ TARGET, FRAMES, BELT_SECONDS = 1.5, 400, 300
 SCANS = (
     *("dicom", "enhanced", "timed", "nii.gz", "nrrd", "seq.nrrd"),
     *("mha", "first.mha", "mrd", "h5", "mp4"),
+    *("npy", "nii", "raw.nrrd", "raw.mha"),
 )
 BELTS = "resp", "vxp", "tsv.gz"
 
@@ -38,12 +40,17 @@ def write_scan(kind, frames, path):
     """Returns the peer's way to read it."""
     if kind.endswith("mha"):
         stored = np.moveaxis(frames, 0, -1) if kind == "first.mha" else frames
-        SimpleITK.WriteImage(SimpleITK.GetImageFromArray(stored), path, True, 1)
+        SimpleITK.WriteImage(SimpleITK.GetImageFromArray(stored), path, kind != "raw.mha", 1)
         return lambda: SimpleITK.GetArrayFromImage(SimpleITK.ReadImage(path))
     if kind == "seq.nrrd":
         times = " ".join(map(str, np.arange(len(frames)) / analyse.FPS))
         header = {"kinds": ["list", *["domain"] * 3], "axis 0 index values": times}
         nrrd.write(str(path), frames.transpose(0, 2, 1)[..., None], header, compression_level=1)
+    elif kind == "raw.nrrd":
+        nrrd.write(str(path), frames, {"encoding": "raw"}, index_order="C")
+    elif kind == "nii":
+        analyse.write("nii.gz", frames, path)
+        return lambda: np.asarray(nibabel.load(path, mmap=False).dataobj)
     elif kind in ("mrd", "h5"):
         return write_mrd(frames, path)
     elif kind == "timed":

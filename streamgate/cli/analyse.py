@@ -30,7 +30,8 @@ def command(
     ] = None,
     overwrite: Overwrite = False,
     belt: Annotated[
-        Path | None, typer.Option(metavar="CSV", help="A belt or navigator trace to compare with.")
+        Path | None,
+        typer.Option(metavar="FILE", help="A trace to compare with: CSV, .resp, .vxp or BIDS."),
     ] = None,
     belt_column: Annotated[
         str | None, typer.Option(metavar="HEADING", help="The belt's signal, among several.")

@@ -12,7 +12,7 @@ from streamgate.files.frames import LazyFrames
 TimeAxis = Literal["first", "last"]  # among the sizes, as the file lists them
 
 SAMPLES, LEAST_SAMPLES = 16, 3  # frames that are compared, spread over the file
-SAMPLED_SIDE = 64  # pixels
+SAMPLED_SIDE = 48  # pixels
 # Variance over time, as a share of that along a row. Breathing gives 0.03 to 0.5, and a sweep of
 # the probe about 1. With the two axes swapped, it is the inverse.
 SURELY_TIME, NOT_TIME = 0.25, 1.25
@@ -33,15 +33,19 @@ def check_time_axis(frames: LazyFrames, otherwise: TimeAxis) -> None:
     if len(frames) < SAMPLES:
         return
     thinned = tuple(slice(None, None, size // SAMPLED_SIDE + 1) for size in frames.shape[1:])
-    sample = []
+    sample: list[np.ndarray] = []
+
+    def variance(axis: int) -> float:
+        return float(np.var(sample, axis, ddof=1).mean())
+
     for index in np.linspace(0, len(frames) - 1, SAMPLES).astype(int):
-        sample.append(np.nan_to_num(frames[index][thinned].astype(float), posinf=0, neginf=0))
+        pixels = frames[index][thinned].astype(float)
+        sample.append(np.where(np.isfinite(pixels), pixels, 0))
         if len(sample) >= LEAST_SAMPLES:
-            stack = np.array(sample)
-            in_time, down, along = (stack.var(axis, ddof=1).mean() for axis in (0, -2, -1))
+            in_time, along = variance(0), variance(-1)
             if in_time < SURELY_TIME * along:  # this spares unpacking a whole file twice
                 return
-    if in_time > NOT_TIME * along and down > along:
+    if in_time > NOT_TIME * along and variance(-2) > along:
         usual = "last" if otherwise == "first" else "first"
         raise InputError(
             f"it does not name its time axis, and its pixels suggest the {otherwise} one, not the "
