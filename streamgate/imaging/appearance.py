@@ -17,9 +17,8 @@ KNOTS = 8  # images along a breath, between which tissue moves by a fraction of 
 FREE = 4  # patterns that any frame may add: gain, offset, and the two main ones left in training
 FOLDS = 5  # parts of the training window, each judged by a model of the others
 CAP = 25.0  # on one cell's squared error, so that a cursor or a label counts for little
-# How fast the tolerance of moving cells grows beyond the outer knots. A deep exhale gets less: it
-# is there that an amplitude which fails to follow the image would open the gate.
-LENIENCE_BELOW, LENIENCE_ABOVE = 3.0, 6.0  # their standard deviations, per breath
+# How fast the tolerance of moving cells grows beyond the outer knots.
+LENIENCE = 6.0  # their standard deviations, per breath
 LENIENCE_LAGGING = 15.0  # the same for tissue that lags, which training shows less of
 EXTENSION = 0.25  # breaths below the first knot to which the images are extrapolated
 LINGER = 1.0  # seconds; the belly lags, and is still far out when a deep breath is on its way back
@@ -70,7 +69,7 @@ def compare(
         across += left * model[SHIFTS + 1, i]
         rest[i] = left
     scale = f4(1 / max(1 + gain, 1e-3) ** 2)  # or a blank frame would pass as a faint one
-    beyond = f4(min(max(LENIENCE_ABOVE * (place - 1), -LENIENCE_BELOW * place, 0.0), 1e3) ** 2)
+    beyond = f4(min(LENIENCE * max(place - 1, -place, 0.0), 1e3) ** 2)
     after = f4((reached - 1) ** 2)
     mismatch = f4(0)
     for i in range(len(image)):
