@@ -15,7 +15,7 @@ from streamgate.reference.view import View
 from streamgate.respiration.filters import correlation
 
 TERMS = 5
-STIFFNESS = np.array([0, 0, 1e-4, 1e-4, 1e-4])  # per frame, so that a term without evidence is 0
+STIFFNESS = np.array([0, 0, 2e-3, 1e-4, 5e-4])  # per frame, so that a term without evidence is 0
 RIDGE = 0.01  # of the features' mean variance
 FOLDS = 5  # parts of the training window, each judged by a model of the others
 FADE = 0.15  # breaths beyond those seen, over which the image's part fades out
