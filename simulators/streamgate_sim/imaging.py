@@ -76,6 +76,14 @@ class MR:
         spacing = tuple(np.linalg.norm(self.affine[:3, :3], axis=0)[axes])
         return {"spacing": spacing, "inhale": (0, 1, 0)[axes], "affine": self.affine}
 
+    def tissue(
+        self, rows: np.ndarray, columns: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The (y, z) of these pixels of the middle slice, and the motion there."""
+        middle, ones = (1, *self.shape)[-3] // 2, np.ones_like(rows)
+        x, y, z, _ = self.affine @ [middle * ones, rows, columns, ones]
+        return y, z, self.torso.motion(x[0], y, z)
+
     def camera(self, shift: Shift) -> Camera:
         index = np.indices((1, *self.shape)[-3:])
         x, y, z = (index.T @ self.affine[:3, :3].T + self.affine[:3, 3] + shift).T
@@ -113,16 +121,30 @@ class Ultrasound:
     def geometry(self) -> dict[str, Any]:
         return {"spacing": (180 / self.shape[0], 220 / self.shape[1])}
 
-    def camera(self, shift: Shift) -> Camera:
-        torso, x, pitch = self.torso, self.x + shift[0], 0.8
-        rows, columns = np.indices(self.shape) + 0.5
-        along, across = 180 * rows / self.shape[0], 220 * (columns / self.shape[1] - 0.5)
-        face_y = -float(torso.below_skin(self.x, np.zeros(()), 0)) + 6 + shift[1]
-        face_z = torso.dome - 95 + shift[2]
+    def _beam(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """mm along the probe's axis, and across it."""
+        return 180 * (rows + 0.5) / self.shape[0], 220 * ((columns + 0.5) / self.shape[1] - 0.5)
+
+    def tissue(
+        self, rows: np.ndarray, columns: np.ndarray, shift: Shift = (0, 0, 0)
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The (y, z) of these pixels, and the motion there as the probe sees it."""
+        along, across = self._beam(rows, columns)
+        face_y = -float(self.torso.below_skin(self.x, np.zeros(()), 0)) + 6 + shift[1]
+        face_z = self.torso.dome - 95 + shift[2]
         y = face_y + along * np.cos(self.tilt) + across * np.sin(self.tilt)
         z = face_z + along * np.sin(self.tilt) - across * np.cos(self.tilt)
-        motion = torso.motion(x, y, z)
+        motion = self.torso.motion(self.x + shift[0], y, z)
         motion[1, 1] += 0.7  # the probe rises with the belly, and presses it in a little
+        return y, z, motion
+
+    def camera(self, shift: Shift) -> Camera:
+        torso, x, pitch = self.torso, self.x + shift[0], 0.8
+        rows, columns = np.indices(self.shape)
+        (along, across), (y, z, motion) = (
+            self._beam(rows, columns),
+            self.tissue(rows, columns, shift),
+        )
         speckle = np.hypot(*(torso.texture(x, pitch, (4, 1.1, 0.6), kind) for kind in (2, 3)))
         plane = Plane(torso.section(x, pitch, "echo") * speckle, pitch, y, z, motion)
 
