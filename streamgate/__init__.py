@@ -23,8 +23,12 @@ _HOMES = {
     "DutyCycle": "gating.rules",
     "BreathHold": "gating.rules",
     "TargetWindow": "gating.rules",
+    "Volume": "data.volume",
+    "Stack": "volumes.stack",
+    "Volumes": "volumes.volumes",
     "Publisher": "live.clients.publisher",
     "Subscriber": "live.clients.subscriber",
+    "VolumeSubscriber": "live.clients.volume_subscriber",
     "Control": "live.clients.control",
     "read": "files.read",
 }

@@ -4,7 +4,7 @@ Positions are patient mm in DICOM's LPS axes: x to the left, y to the back, z to
 right dome of the diaphragm is near z = 30 at end-exhale.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
@@ -94,24 +94,24 @@ class Torso:
         paint(self.spine(x, y), BONE, 1 - 0.6 * inside(z % 32 - 26))
         return image
 
-    def below_skin(self, x: float, y: np.ndarray, z: np.ndarray | float) -> np.ndarray:
+    def below_skin(self, x: Any, y: np.ndarray, z: np.ndarray | float) -> np.ndarray:
         """mm from the skin, positive inside the body."""
-        half = self.girth * max(1 - (x / 185) ** 4, 0.01) ** 0.5
+        half = self.girth * np.maximum(1 - (x / 185) ** 4, 0.01) ** 0.5
         return np.minimum(half - y, half * (1 - 0.5 * (np.maximum(z, 0) / 230) ** 2) + y)
 
     def diaphragm(self, x: float, y: np.ndarray | float) -> np.ndarray | float:
         """Its z at end-exhale."""
         return self.dome - (y + 12) ** 2 / self.curve - (x + 55) ** 2 / 700
 
-    def spine(self, x: float, y: np.ndarray) -> np.ndarray:
+    def spine(self, x: Any, y: np.ndarray) -> np.ndarray:
         return inside(20 - np.hypot(x, y - 0.55 * self.girth))
 
-    def motion(self, x: float, y: np.ndarray, z: np.ndarray) -> np.ndarray:
+    def motion(self, x: Any, y: np.ndarray, z: np.ndarray) -> np.ndarray:
         """(3, 2, ...) mm along z and y, per mm of diaphragm, per mm of belly, and per heartbeat."""
         # Organs slide along the wall. The lung stretches from its apex, and the bowel gives way.
         free = inside(self.below_skin(x, y, z) - self.fat - 16, 5) * (1 - self.spine(x, y))
         stretch = np.interp(z - self.dome, (-260, -90, 15, 170), (0.35, 1, 1, 0))
-        descent = free * stretch * (1 - 0.3 * min(abs(x + 55) / 110, 1) ** 2)
+        descent = free * stretch * (1 - 0.3 * np.minimum(abs(x + 55) / 110, 1) ** 2)
         rise = np.interp(y, (-self.girth + 30, 60), (1, 0)) * np.interp(z, (-40, 150), (1, 0.25))
         dx, dy, dz = x - self.heart[0], y - self.heart[1], z - self.heart[2]
         squeeze = 0.28 * free * np.exp(-(0.5 * dx**2 + dy**2 + dz**2) / (2 * 36**2))

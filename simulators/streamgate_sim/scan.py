@@ -12,9 +12,12 @@ from streamgate.data import Clip, InputError, check_layout, limits
 from streamgate_sim.anatomy import Torso
 from streamgate_sim.breathing import Breathing, breathe
 from streamgate_sim.imaging import MR, Camera, Shift, Ultrasound
+from streamgate_sim.probes import TrackedProbe, echo_at
 
-FPS = {"mr": 8.0, "us": 20.0, "vol": 4.0}
+FPS = {"mr": 8.0, "us": 20.0, "vol": 4.0, "tracked": 15.0, "us3d": 4.0}
 TIMINGS = ("sequential", "interleaved", "simultaneous")
+
+Scanner = MR | Ultrasound | TrackedProbe
 
 
 @dataclass(eq=False)
@@ -23,7 +26,7 @@ class Scan:
 
     seed: int
     breathing: Breathing
-    views: dict[str, MR | Ultrasound]
+    views: dict[str, Scanner]
     fps: dict[str, float]
     timing: str
     training_seconds: float
@@ -65,9 +68,8 @@ class Scan:
         if key not in self._cameras:
             self._cameras[key] = self.views[view].camera(shift)
         times = np.atleast_1d(np.asarray(times, float))
-        states = np.column_stack([self.truth(times), self.breathing.heart(times)])
         number = list(self.views).index(view)
-        for bits, state in zip(times.view(np.uint64).tolist(), states, strict=True):
+        for bits, state in zip(times.view(np.uint64).tolist(), self._states(times), strict=True):
             yield self._cameras[key](state, np.random.default_rng([self.seed, 4, number, bits]))
 
     def render(self, view: str, times: ArrayLike, shift: Shift = (0, 0, 0)) -> Clip:
@@ -75,13 +77,23 @@ class Scan:
         times, scanner = np.atleast_1d(np.asarray(times, float)), self.views[view]
         pixel = np.uint16 if isinstance(scanner, MR) else np.uint8
         frames = np.fromiter(self.frames(view, times, shift), (pixel, scanner.shape), len(times))
-        return Clip(
-            frames,
-            times,
-            clock=self.clock,
-            breathing=self.kind,
-            **scanner.geometry,
-        )
+        return self.clip(view, frames, times, shift)
+
+    def clip(self, view: str, frames: Any, times: np.ndarray, shift: Shift = (0, 0, 0)) -> Clip:
+        """`frames` with all that the view's scanner says of them."""
+        scanner = self.views[view]
+        geometry = scanner.geometry
+        if isinstance(scanner, TrackedProbe):
+            poses = scanner.poses(times, self.truth(times)[:, 1], shift)
+            geometry |= {"affine": None, "poses": poses}
+        return Clip(frames, times, clock=self.clock, breathing=self.kind, **geometry)
+
+    def echoes(self, points: ArrayLike, time: float) -> np.ndarray:
+        """What a tracked probe without noise would show at (3, N) patient mm."""
+        return echo_at(Torso(self.seed), np.asarray(points), self._states(np.array([time]))[0])
+
+    def _states(self, times: np.ndarray) -> np.ndarray:
+        return np.column_stack([self.truth(times), self.breathing.heart(times)])
 
 
 def acquire(
@@ -100,14 +112,15 @@ def acquire(
 ) -> Scan:
     """Scan the person that `seed` names.
 
-    `views` lists kinds: "mr" (a slice), "us" (a sector) or "vol" (an MR volume of `slices`).
+    `views` lists kinds: "mr" (a slice), "us" (a sector), "vol" (an MR volume of `slices`),
+    "tracked" (a sector at any angle, with poses) or "us3d" (a tracked volume of half the `size`).
     Each view gets `training` seconds, and once all have had those, `live` seconds more.
     `size` is a side or (rows, columns). `fps` is for each view. `habits` go to `breathe`.
     """
     kinds = views.split()
     if not 0 < len(kinds) <= limits.MAX_VIEWS or set(kinds) - set(FPS):
         raise InputError(
-            f"views are 1 to {limits.MAX_VIEWS} of the words mr, us and vol, not {views!r:.60}"
+            f"views are 1 to {limits.MAX_VIEWS} of the words {', '.join(FPS)}, not {views!r:.60}"
         )
     if timing not in TIMINGS:
         raise InputError(f"timing is one of {', '.join(TIMINGS)}, not {timing!r}")
@@ -115,9 +128,12 @@ def acquire(
         raise InputError(f"fps must be positive, not {fps}")
     shape = tuple(np.broadcast_to(size, 2).tolist())
     check_layout((slices, *shape) if "vol" in kinds else shape, np.dtype(np.uint16))
+    halved = shape[1] // 2, shape[0] // 2, shape[1] // 2
+    if "us3d" in kinds:
+        check_layout(halved, np.dtype(np.float64))  # as it is worked out
 
     torso, rng = Torso(seed), np.random.default_rng([seed, 3])
-    scanners: dict[str, MR | Ultrasound] = {}
+    scanners: dict[str, Scanner] = {}
     for i, kind in enumerate(kinds):
         # The views of one kind lie side by side, evenly, from the left to the right.
         count, rank = kinds.count(kind), kinds[:i].count(kind)
@@ -126,6 +142,10 @@ def acquire(
         if kind == "us":
             tilt, shadow = rng.uniform((0.35, -0.45), (0.75, 0.45)).tolist()
             scanners[f"us{i}"] = Ultrasound(torso, shape, x - 15, tilt, shadow, noise)
+        elif kind in ("tracked", "us3d"):
+            twist, lean, tilt = rng.uniform((-0.5, -0.2, 0.35), (0.5, 0.2, 0.75)).tolist()
+            sides = shape if kind == "tracked" else halved
+            scanners[f"{kind}{i}"] = TrackedProbe(torso, sides, x - 15, (twist, lean, tilt), noise)
         elif kind == "vol":
             scanners[f"vol{i}"] = MR(torso, (slices, *shape), x + 35, 80 / slices, noise, flicker)
         else:

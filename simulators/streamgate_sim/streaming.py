@@ -34,4 +34,4 @@ def stream(scan: Scan, start: float, seconds: float) -> dict[str, Clip]:
 
 def _lazy(scan: Scan, view: str, times: np.ndarray) -> Clip:
     frames = LazyFrames(Path(view), len(times), lambda i: next(scan.frames(view, times[i])))
-    return Clip(frames, times, clock=scan.clock, breathing=scan.kind, **scan.views[view].geometry)
+    return scan.clip(view, frames, times)

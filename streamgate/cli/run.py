@@ -59,6 +59,15 @@ def command(
         str | None,
         typer.Option(metavar="URL", help="Serve 3D Slicer, such as on igtl://127.0.0.1:18945."),
     ] = None,
+    volume: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="URL", help="Publish the live volume: tcp, ipc or igtl. Repeat it for several."
+        ),
+    ] = None,
+    volume_rate: Annotated[
+        float | None, typer.Option(metavar="PER_SECOND", help="Of volumes.", show_default="5")
+    ] = None,
 ) -> None:
     """Learn the breathing from a live stream, and then gate it."""
     config = configure(
@@ -73,6 +82,8 @@ def command(
         record=record and str(record),
         control=control,
         igtl_output=igtl_output,
+        volume=volume or None,
+        volume_rate=volume_rate,
     )
     on_interrupt(lambda: os._exit(0))  # nothing needs closing yet, and compiling can take a while
     if config.record:

@@ -1,33 +1,63 @@
-import math
-import re
-from pathlib import Path
-from typing import Annotated
+"""`streamgate stack`."""
 
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import numpy as np
 import typer
 
 from streamgate.cli.groups import with_groups
 from streamgate.cli.learning import Learning
-from streamgate.cli.progress import progress
+from streamgate.cli.progress import progress, step
 from streamgate.cli.scan_options import Overwrite, Scans, choose, numbers
+from streamgate.cli.stack_output import Output
 from streamgate.data import Clip, InputError
-from streamgate.files.outputs import check_free, drafting
-from streamgate.volumes.slab import Slab, find_slab
+from streamgate.files.training import Track
+from streamgate.volumes.slab import lay_out
 
-USUAL_BINS = 8
+if TYPE_CHECKING:
+    from streamgate.reference.model import Reference
+
+
+@dataclass
+class Slices(Scans):
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[SCAN]",
+            help="The slices or views. With --reference, only --format dicom needs them.",
+            show_default=False,
+        ),
+    ] = None  # type: ignore[assignment]
 
 
 @with_groups
 def command(
-    scans: Scans,
+    scans: Slices,
     learning: Learning,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", show_default="SCAN-4d.nii")
+    saved: Annotated[
+        Path | None,
+        typer.Option("--reference", metavar="FILE", help="Stack this reference, with no new fit."),
     ] = None,
+    path: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", show_default="SCAN-4d.nii, or SCAN-4d/"),
+    ] = None,
+    kind: Annotated[
+        Literal["nifti", "dicom"],
+        typer.Option("--format", help="dicom keeps the patient, study and frame of reference."),
+    ] = "nifti",
     overwrite: Overwrite = False,
-    bins: Annotated[
-        int | None,
-        typer.Option(help="Breathing bins, half of them inhaling.", show_default=str(USUAL_BINS)),
+    bins: Annotated[int | None, typer.Option(help="Breathing bins.", show_default="8")] = None,
+    by: Annotated[
+        Literal["amplitude", "phase"] | None,
+        typer.Option(help="What the bins are equal steps of.", show_default="amplitude"),
     ] = None,
+    keep: Annotated[
+        float, typer.Option(metavar="PERCENT", help="How much of the time the range holds.")
+    ] = 90.0,
     guide: Annotated[
         str | None,
         typer.Option(
@@ -39,59 +69,72 @@ def command(
     voxel: Annotated[
         str | None,
         typer.Option(
-            metavar="SLICES,ROWS,COLUMNS", help="Spacing in mm, for files that hold no geometry."
+            metavar="SLICES,ROWS,COLUMNS",
+            help="Spacing in mm, for slices that hold no geometry, or of compounded views.",
         ),
     ] = None,
 ) -> None:
-    """Sort multi-slice MR by its breathing into 4D NIfTI."""
-    output = output or Path(f"{scans.name}-4d.nii")
-    stem, suffixes = re.subn(r"\.nii(\.gz)?$", "", output.name)
-    if not suffixes:
-        raise InputError(f"the output's name must end in .nii or .nii.gz, and {output} does not")
-    if guide is not None and bins is not None:
-        raise InputError("give --bins or --slice, not both")
+    """Sort multi-slice MR, or 3D or tracked ultrasound, by its breathing into 4D volumes."""
+    scans.paths, dicom = scans.paths or [], kind == "dicom"
+    if not scans.paths and (dicom or saved is None):
+        raise InputError("give the DICOM scan too" if saved else "give a scan, or --reference")
+    if guide is not None and (bins is not None or by or dicom):
+        raise InputError("--slice takes the place of bins, so not --bins, --by or --format dicom")
+    if saved and (learning.method or learning.roi):
+        raise InputError("--method and --roi are for a new fit, so not with --reference")
     size = None if voxel is None else numbers("--voxel", voxel, "5,1.8,1.8")
-    sources = output.with_name(f"{stem}.csv")
-    check_free(output, sources, overwrite=overwrite, inputs=scans.files)
+    name = scans.name if scans.paths else Path(saved or "").stem.removesuffix("-reference")
+    output = Output(path, name, dicom, overwrite, [*scans.files, *filter(None, [saved])])
     # These bring numba, which --help and a wrong option need not wait for.
     from streamgate.cli.compiling import compile_notice
-    from streamgate.files import stack_nifti
-    from streamgate.volumes import sorting
-    from streamgate.volumes.levelling import levelled, usable
+    from streamgate.volumes.bins import USUAL_BINS, check_bins
+    from streamgate.volumes.stack import Stack
+    from streamgate.volumes.summary import summary
 
-    sorting.check_bins(bins := USUAL_BINS if bins is None else bins)
+    check_bins(bins := USUAL_BINS if bins is None else bins, by := by or "amplitude", keep)
     with progress() as track, compile_notice():
-        found = scans.read_all(track)
-        clips = choose(found, scans.views)
+        reference, found = _open(scans, saved, track)
         if guide is not None and guide not in found:
             raise InputError(f"--slice is one of {list(found)}, not {guide!r}")
-        slab = _slab(clips, size, guide)
-        clips |= {guide: found[guide]} if guide else {}
-        reference, clips = learning.learn(clips, math.inf, track)
-        if not any(usable(reference, name) for name in slab.slices):
-            raise InputError("no slice can be sorted, for the reasons above")
-        reference = levelled(reference, slab.slices, slab.gap)
-        if guide is None:
-            order = sorting.by_bins(reference, slab.slices, bins)
+        clips = choose(found, scans.views) if scans.views or size else _placed(found)
+        missing = len(reference.rejected.keys() - found.keys()) if reference else 0
+        slab = lay_out(clips, size, guide, missing)
+        output.take_identity(clips, slab)
+        if reference is None:
+            guiding = {guide: found[guide]} if guide else {}
+            reference, _ = learning.learn(clips | guiding, math.inf, track)
         else:
-            order = sorting.by_matches(reference, slab.slices, guide)
-        with (
-            drafting(output, overwrite=overwrite) as image,
-            drafting(sources, overwrite=overwrite) as table,
-        ):
-            stack_nifti.write_nifti(image, output.suffix == ".gz", clips, slab, order, track)
-            stack_nifti.write_sources(table, clips, slab, order)
-    for note in order.gaps(slab.slices):
-        typer.echo(note)
-    typer.echo(f"Wrote {len(order.labels)} volumes of {len(slab.slices)} slices to {output}")
-    typer.echo(f"The frame behind each slice is listed in {sources}")
+            reference = learning.settle(reference, found)
+        with step(track, "Measuring the motion"):
+            views = [name for name in clips if name in reference.views] if scans.views else None
+            stack = Stack(
+                reference, views, size, bins=bins, by=by, keep=keep, guide=guide, slab=slab
+            )
+        written = output.write(stack, track)
+    typer.echo("\n".join([*summary(stack), *written]))
 
 
-def _slab(clips: dict[str, Clip], voxel: list[float] | None, guide: str | None) -> Slab:
-    try:
-        return find_slab(clips, voxel)
-    except InputError:
-        if guide not in clips or len(clips) < 3:
-            raise
-    # A navigator slice guides the stack without being part of it.
-    return find_slab({view: clip for view, clip in clips.items() if view != guide}, voxel)
+def _placed(clips: dict[str, Clip]) -> dict[str, Clip]:
+    return {name: clip for name, clip in clips.items() if clip.affine is not None} or clips
+
+
+def _open(
+    scans: Scans, saved: Path | None, track: Track
+) -> tuple["Reference | None", dict[str, Clip]]:
+    """The saved reference if there is one, and the scan's views or else the reference's."""
+    from streamgate.reference.model import Reference
+
+    if saved is None:
+        return None, scans.read_all(track)
+    with step(track, "Loading"):
+        reference = Reference.load(saved)
+    learned = {name: view.clip for name, view in reference.views.items()}
+    if not scans.paths:
+        return reference, {n: replace(c, breathing=scans.breathing) for n, c in learned.items()}
+    found = scans.read_all(track)
+    # Otherwise one patient's images could go out under another's name.
+    for name, clip in learned.items():
+        own = found.get(name)
+        if own is None or not np.array_equal(own.frames[0], clip.frames[0]):
+            raise InputError(f"{saved} was not learned from this scan: its view {name!r} differs")
+    return reference, found

@@ -9,6 +9,7 @@ import numpy as np
 
 from streamgate.data import limits
 from streamgate.data.errors import InputError
+from streamgate.data.poses import is_tracked, usual_pose
 
 # Whether the shape of the breath may be believed: a ventilator or a phantom may rest at inhale.
 Breathing = Literal["free", "controlled"]
@@ -41,14 +42,14 @@ def check_layout(shape: Sequence[int], dtype: np.dtype) -> None:
         raise InputError(f"a frame of {tuple(shape)} is over {limits.MAX_FRAME_BYTES >> 20} MiB")
 
 
-def _numbers(name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
+def _numbers(name: str, values: Any, shape: tuple[int, ...], *, gaps: bool = False) -> np.ndarray:
     try:
         array = np.asarray(values, np.float64)
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"{name} must be numbers, not {values!r:.60}") from None
     if array.shape != shape:
         raise InputError(f"{name} must have shape {shape}, not {array.shape}")
-    if not np.isfinite(array).all():
+    if not (gaps or np.isfinite(array).all()):
         raise InputError(f"{name} holds NaN or infinity")
     return array
 
@@ -93,6 +94,9 @@ class Clip:
 
     `affine` is 4x4. It maps (slice, row, column, 1) to patient mm in DICOM's LPS axes. A 2D frame
     is slice 0, and the first column is then the slice's normal times its thickness.
+
+    A tracked probe has `poses`, and `affine` then defaults to the usual one. Both may be in the
+    tracker's mm, which are not the patient's.
     """
 
     frames: Any
@@ -103,6 +107,7 @@ class Clip:
     affine: np.ndarray | None = None
     seq: np.ndarray | None = None  # (T,) the sender's frame numbers, where they are not 0, 1, ...
     breathing: Breathing | None = None
+    poses: np.ndarray | None = None  # (T, 4, 4) each frame's own affine; NaN where it has none
 
     def __post_init__(self) -> None:
         frames = self.frames
@@ -119,16 +124,19 @@ class Clip:
         times = _numbers("times", self.times, (count,))
         if self.seq is not None:
             _numbers("seq", self.seq, (count,))
-        geometry = check_geometry(len(shape), self.spacing, self.inhale, self.affine)
+        poses, affine = self.poses, self.affine
+        if poses is not None:
+            poses = _numbers("poses", poses, (count, 4, 4), gaps=True)
+            affine = usual_pose(poses) if affine is None else affine
+        geometry = check_geometry(len(shape), self.spacing, self.inhale, affine)
         checked = zip(("spacing", "inhale", "affine"), geometry, strict=True)
-        vars(self).update(checked, frames=frames, times=times)
+        vars(self).update(checked, frames=frames, times=times, poses=poses)
 
     def __len__(self) -> int:
         return len(self.times)
 
     def __getitem__(self, part: slice) -> "Clip":
-        seq = None if self.seq is None else self.seq[part]
-        return replace(self, frames=self.frames[part], times=self.times[part], seq=seq)
+        return self._of(self.frames[part], part)
 
     def part(self, start: int, stop: int) -> "Clip":
         """As `clip[start:stop]`, but lazy frames stay lazy."""
@@ -136,8 +144,17 @@ class Clip:
         frames = (
             frames[start:stop] if isinstance(frames, np.ndarray) else _Part(frames, start, stop)
         )
-        seq = None if self.seq is None else self.seq[start:stop]
-        return replace(self, frames=frames, times=self.times[start:stop], seq=seq)
+        return self._of(frames, slice(start, stop))
+
+    def affine_of(self, index: int) -> np.ndarray | None:
+        """Where that one frame lies."""
+        if self.poses is None:
+            return self.affine
+        return self.poses[index] if is_tracked(self.poses[index, None])[0] else None
+
+    def _of(self, frames: Any, part: slice) -> "Clip":
+        seq, poses = (None if each is None else each[part] for each in (self.seq, self.poses))
+        return replace(self, frames=frames, times=self.times[part], seq=seq, poses=poses)
 
     def __repr__(self) -> str:
         seconds = np.ptp(self.times) if len(self) else 0

@@ -53,6 +53,8 @@ class LazyFrames:
     An integer gives one frame and a slice gives an array. Reading in order is fastest.
     """
 
+    dicom_file: Path | None = None  # one that they come from, for output that keeps its identity
+
     def __init__(self, path: Path, count: int, decode: Callable[[int], np.ndarray]) -> None:
         if count > limits.MAX_FILE_FRAMES:
             most = limits.MAX_FILE_FRAMES

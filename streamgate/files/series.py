@@ -39,7 +39,7 @@ class Series:
     times: np.ndarray | None = None  # seconds; NaN for a frame that has none
     untimed: str = "it holds no frame times"  # why `times` is None
     label: str = ""  # tells the file's views apart
-    geometry: dict[str, Any] = field(default_factory=dict)  # spacing, inhale, affine, breathing
+    geometry: dict[str, Any] = field(default_factory=dict)  # spacing, inhale, affine, poses, ...
     clock: str | None = None
     valid: np.ndarray | None = None  # False for a frame that the file marks as invalid
     names: Sequence[str] = ()  # each frame's file, where it has its own
@@ -53,7 +53,7 @@ class Series:
             "inhale": clip.inhale,
             "affine": clip.affine,
         }
-        geometry["breathing"] = clip.breathing
+        geometry |= {"breathing": clip.breathing, "poses": clip.poses}
         return cls(
             clip.frames, clip.times, label=view, geometry=geometry, clock=clip.clock, seq=clip.seq
         )
@@ -82,7 +82,9 @@ class Series:
             log.warning("%s: skipped %d frames with a missing or repeated time", path, untimed)
         clock = self.clock if given is None else None
         seq = None if self.seq is None else self.seq[kept]
-        return Clip(self.frames.subset(kept), times[kept], clock=clock, seq=seq, **self.geometry)
+        poses = self.geometry.get("poses")
+        geometry = self.geometry | {"poses": None if poses is None else poses[kept]}
+        return Clip(self.frames.subset(kept), times[kept], clock=clock, seq=seq, **geometry)
 
 
 def clock_name(*identifiers: object) -> str:

@@ -12,8 +12,10 @@ from streamgate.files.target_spec import TargetSpec
 from streamgate.gating.rules import Rule, rule_from_table
 from streamgate.live.network.address import shown_url
 from streamgate.protocols import wire
+from streamgate.volumes.grid import check_voxel
 
 MAX_TRAINING = 3600.0  # seconds
+MAX_VOLUME_RATE = 30.0  # a second
 
 Pixel = Annotated[int, Meta(ge=0)]
 
@@ -77,7 +79,11 @@ class Config(_Table, frozen=True):
     results: str = wire.RESULTS_URL
     control: str | None = None
     igtl_output: str | None = None
-    igtl_peers: tuple[str, ...] = ()  # the addresses that igtl_output accepts beyond loopback
+    igtl_peers: tuple[str, ...] = ()  # the addresses that igtl:// outputs accept beyond loopback
+    volume: tuple[str, ...] = ()  # where the live volume is published: tcp://, ipc:// or igtl://
+    volume_rate: Annotated[float, Meta(gt=0, le=MAX_VOLUME_RATE)] = 5.0  # a second, at most
+    volume_views: tuple[str, ...] | None = None  # these two are as for `Volumes`
+    volume_voxel: float | tuple[float, ...] | None = None
     training: Annotated[float, Meta(gt=0, le=MAX_TRAINING)] = 30.0  # seconds of frame time
     method: Literal["anchored", "self-aligning"] = "anchored"
     grow: bool = True  # trusted frames extend the reference as end-exhale drifts
@@ -97,6 +103,8 @@ class Config(_Table, frozen=True):
             check_view_name(name)
         for name in (name for name, target in self.targets.items() if target.view is None):
             raise InputError(f"target.{name}: give the `view` in which it is marked")
+        if self.volume_voxel is not None:
+            check_voxel(self.volume_voxel)
         try:
             rule_from_table(self.gate)
         except InputError as error:

@@ -141,7 +141,7 @@ def _training_frame(reference: Reference, view: str, index: int) -> Frame:
     if not 0 <= index < len(clip):
         raise InputError(f"view {view!r} has frames 0 to {len(clip) - 1}, not {index}")
     seq = index if clip.seq is None else clip.seq[index]
-    geometry = clip.spacing, clip.inhale, clip.clock, clip.affine
+    geometry = clip.spacing, clip.inhale, clip.clock, clip.affine_of(index)
     return Frame(view, seq, clip.times[index], np.asarray(clip.frames[index]), *geometry)
 
 

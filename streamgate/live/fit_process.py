@@ -1,41 +1,16 @@
-"""The child process that fits references. Its pipes carry a stream of msgpack maps.
-
-A fit holds Python's lock for long stretches, so in a thread it would hold up the gate.
-"""
+"""The child process that fits references."""
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
-from typing import IO, Any
+from typing import Any
 
-import msgpack
 import numpy as np
 
-from streamgate.data import Clip, FitError, InputError, Status, limits
-from streamgate.protocols import wire
-from streamgate.reference.changes import pack_changes, unpack_changes
+from streamgate.data import Clip, FitError, InputError, Status
+from streamgate.live.child import loaded, messages, send
+from streamgate.reference.changes import pack_changes
 from streamgate.reference.model import Reference
-
-
-def send(pipe: IO[bytes], message: dict[str, Any], parts: Iterable[Any] = ()) -> None:
-    """Large buffers go one at a time as `parts`, before the message that they belong to."""
-    for part in parts:
-        pipe.write(wire.pack(part))
-    pipe.write(wire.pack(message))
-    pipe.flush()
-
-
-def messages(pipe: Any) -> Iterator[tuple[dict[str, Any], list[bytes]]]:
-    """Each message with its parts, until the pipe ends."""
-    parts = []
-    for item in msgpack.Unpacker(pipe.raw, max_buffer_size=2 * limits.MAX_FRAME_BYTES):
-        if isinstance(item, bytes):
-            parts.append(item)
-        else:
-            yield item, parts
-            parts = []
 
 
 def _clip(pixels: list[bytes], shape: Any, dtype: str, seq: Any, **rest: Any) -> Clip:
@@ -70,9 +45,7 @@ def main() -> None:
         if request["do"] == "warm up":
             _warm_up()
         elif request["do"] == "load":
-            reference = unpack_changes(reference, parts)
-            # A view from a fit that the service has dropped must go here too.
-            reference = replace(reference, views={v: reference.views[v] for v in request["views"]})
+            reference = loaded(reference, request, parts)
         else:
             parts.reverse()
             clips = {view: _clip(parts, **clip) for view, clip in request["clips"].items()}

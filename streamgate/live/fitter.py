@@ -1,24 +1,21 @@
 """Fit references in the background, one at a time."""
 
-import os
 import subprocess
-import sys
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
 from streamgate.data import Fault, Frame, Status
-from streamgate.live.fit_process import messages, send
+from streamgate.data.poses import placement_of
+from streamgate.live.child import messages, send, send_reference, start
 from streamgate.protocols import wire
-from streamgate.reference.changes import pack_changes, unpack_changes
+from streamgate.reference.changes import unpack_changes
 from streamgate.reference.model import Reference
 
 Outcome = tuple[Reference | None, dict[str, Fault]]  # and why each view was left out
 
 Finish = Callable[[Reference], Reference]
-NICENESS = 10  # of the child, so that it gives way to the gate
-_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 class Fitter:
@@ -81,23 +78,10 @@ class Fitter:
             raise EOFError
         if self._child is None or self._child.poll() is not None:
             self._stop_child()
-            self._child = subprocess.Popen(
-                [sys.executable, "-P", "-m", "streamgate.live.fit_process"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
-                process_group=0,  # Ctrl-C is for the service, which then stops it
-            )
-            if hasattr(os, "setpriority"):
-                niceness = os.getpriority(os.PRIO_PROCESS, 0) + NICENESS
-                os.setpriority(os.PRIO_PROCESS, self._child.pid, niceness)
+            self._child = start("streamgate.live.fit_process")
             self._replies, self._held = messages(self._child.stdout), None
         if reference and reference is not self._held and self._child.stdin:
-            send(
-                self._child.stdin,
-                {"do": "load", "views": list(reference.views)},
-                pack_changes(self._held, reference),
-            )
+            send_reference(self._child.stdin, self._held, reference)
             self._held = reference
         return self._child.stdin
 
@@ -124,8 +108,8 @@ def _describe(frames: list[Frame]) -> dict[str, Any]:
         "times": [frame.time for frame in frames],
         "seq": [frame.seq for frame in frames],
         "clock": first.clock if all(frame.clock == first.clock for frame in frames) else None,
-        "spacing": first.spacing,
+        "spacing": next((frame.spacing for frame in frames if frame.spacing), None),
         "inhale": first.inhale,
-        "affine": first.affine,
+        **placement_of([frame.affine for frame in frames]),
         "breathing": frames[-1].breathing,
     }

@@ -21,6 +21,7 @@ from streamgate.live.session.session import Session
 from streamgate.live.sources.inbox import Problem
 from streamgate.live.sources.sources import Sources
 from streamgate.live.status_report import StatusReport
+from streamgate.live.volume.output import VolumeOutput
 from streamgate.protocols import wire
 from streamgate.protocols.wire_target import MAX_REQUEST_BYTES
 from streamgate.reference.model import Reference
@@ -46,6 +47,7 @@ class Service(Closing):
         self._stopping, self._changed, self._status_due = False, False, 0.0
         self.outlets: list[Outlet] = []
         self.status: dict[str, Any] = {}
+        self._volume: VolumeOutput | None = None
         self._announced: Reference | None = None  # to the outlets; the gate's may have grown since
         self._targets = ConfiguredTargets(config.targets)
         with ExitStack() as stack:
@@ -84,6 +86,8 @@ class Service(Closing):
         self._sources = stack.enter_context(
             Sources(config.sources, config.views, sockets, config.breathing)
         )
+        if config.volume:
+            self._volume = stack.enter_context(VolumeOutput(config, self))
         self._publish_status(monotonic())
         self._control = ControlServer(control, self, self._sources.wake)
         stack.callback(self._control.close)
@@ -109,6 +113,11 @@ class Service(Closing):
     def newest(self, view: str) -> Frame | None:
         log = self._report.views.get(view)
         return log.frame if log else None
+
+    def results(self) -> list[Result]:
+        """Each view's newest, by arrival. Any thread may call this."""
+        logs = sorted(self._report.views.copy().values(), key=lambda log: log.arrival)
+        return [result for log in logs if (result := log.result)]
 
     def stop(self) -> None:
         """Any thread, or a signal handler, may call this."""
@@ -237,6 +246,8 @@ class Service(Closing):
         if self._stopping:
             status.update(open=False, valid_for=0.0, reason="stopped", detail="the service stopped")
         status["outputs"] = {outlet.sink.name: outlet.state for outlet in self.outlets}
+        if self._volume:
+            status["outputs"]["volume"], status["volume"] = self._volume.state, self._volume.urls
         self._publish(wire.STATUS_TOPIC, wire.pack(status))
         for outlet in self.outlets:
             outlet.status(status)

@@ -7,7 +7,7 @@ import numpy as np
 from streamgate.data import Clip
 from streamgate.monitor.thumbnail import data_uris
 from streamgate.reference.model import Reference
-from streamgate.volumes.sorting import inhaling
+from streamgate.volumes.bins import inhaling
 
 STATES = {  # amplitude, and whether it is rising
     "End-exhale": (0.0, None),
@@ -36,7 +36,7 @@ class Gallery(NamedTuple):
 def gallery(reference: Reference) -> Gallery:
     guide = max(reference.views, key=lambda name: reference.views[name].quality)
     view, others = reference.views[guide], [name for name in reference.views if name != guide]
-    rising = inhaling(view)
+    rising = inhaling(view.amplitude, view.clip.times)
     indices = [
         int(np.argmin(np.abs(view.amplitude - level) + (0 if up is None else rising != up)))
         for level, up in STATES.values()

@@ -12,6 +12,7 @@ from streamgate.data.geometry import FLIP_RAS
 HEADER = struct.Struct(">H12s20sQQQ")  # version, type, device, time, body size, CRC
 EXTENDED_HEADER = struct.Struct(">HHII")  # own size, metadata index size, metadata size, message id
 IMAGE_HEADER = struct.Struct(">HBBBB3H12f3H3H")
+TRANSFORM = struct.Struct(">12f")
 DEVICE_BYTES = 20
 MAX_BODY_BYTES = limits.MAX_FRAME_BYTES + 2**20  # the pixels, with room for metadata
 
@@ -53,14 +54,28 @@ def decode_header(data: bytes | memoryview) -> Header:
     return Header(version, kind.partition(b"\0")[0], name, time / 2**32, size, checksum)
 
 
-def decode_image(header: Header, body: bytes | memoryview) -> Image:
-    """The voxels are a view of `body`. Metadata, which may name the patient, is never read."""
+def _content(name: str, header: Header, body: bytes | memoryview) -> tuple[int, int]:
+    """Where it starts and ends. Metadata, which may name the patient, is never read."""
     if crc(body) != header.crc:
-        raise InputError("an IMAGE message failed its CRC check")
+        raise InputError(f"{name} message failed its CRC check")
     first, last = 0, len(body)
     if header.version == 2 and last >= EXTENDED_HEADER.size:
         first, index_size, metadata_size, _ = EXTENDED_HEADER.unpack_from(body)
         last -= index_size + metadata_size
+    return first, last
+
+
+def decode_transform(header: Header, body: bytes | memoryview) -> np.ndarray:
+    """4x4. The message holds its upper three rows, column by column."""
+    first, last = _content("a TRANSFORM", header, body)
+    if last - first != TRANSFORM.size:
+        raise InputError(f"a TRANSFORM message has {last - first} bytes, not {TRANSFORM.size}")
+    return np.vstack([np.reshape(TRANSFORM.unpack_from(body, first), (4, 3)).T, [0, 0, 0, 1]])
+
+
+def decode_image(header: Header, body: bytes | memoryview) -> Image:
+    """The voxels are a view of `body`."""
+    first, last = _content("an IMAGE", header, body)
     if last - first < IMAGE_HEADER.size:
         raise InputError("an IMAGE message is shorter than its own headers")
     _, components, scalar, endian, axes, *rest = IMAGE_HEADER.unpack_from(body, first)
@@ -99,7 +114,7 @@ def encode_image(device: str, time: float, pixels: np.ndarray, affine: np.ndarra
 
 
 def encode_translation(device: str, time: float, ras: tuple[float, float, float]) -> bytes:
-    body = struct.pack(">12f", 1, 0, 0, 0, 1, 0, 0, 0, 1, *ras)
+    body = TRANSFORM.pack(1, 0, 0, 0, 1, 0, 0, 0, 1, *ras)
     return _message(b"TRANSFORM", device, time, body)
 
 

@@ -33,6 +33,21 @@ def geometry(
     return from_affine(FLIP_RAS @ affine if ras else affine, len(kept))
 
 
+def tracked_geometry(image: Image, pose: np.ndarray | None) -> dict[str, Any]:
+    """Keywords for a Frame in a tracker's mm, where nothing says which way the feet are.
+
+    An image that is in pixels is placed by `pose`, from those to mm, and any other by itself.
+    """
+    placement, ras = image.placement, image.ras
+    if not geometry(image.shape, placement, ras, False):
+        if pose is None:
+            return {}
+        # A placement names the image's centre, which many senders leave at zero.
+        centre = pose @ [*((side - 1) / 2 for side in image.shape[::-1]), 1]
+        placement, ras = (*pose[:3, :3].T.ravel().tolist(), *centre[:3].tolist()), True
+    return geometry(image.shape, placement, ras, True) | {"inhale": None}
+
+
 class _Canvas:
     def __init__(self, voxels: np.ndarray, *, whole: bool) -> None:
         self.voxels = voxels

@@ -20,7 +20,8 @@ from streamgate.reference.view import (
     View,
 )
 
-_CLIP_VALUES, _CLIP_ARRAYS = ("spacing", "inhale", "clock", "breathing"), ("times", "affine", "seq")
+_CLIP_VALUES = "spacing", "inhale", "clock", "breathing"
+_CLIP_ARRAYS = "times", "affine", "seq", "poses"
 _VALUES = "millimetres", "polarity", "quality", "doubt", "steady", "untied"
 _GROWTH = "cells", "times", "carried"
 _ARRAYS = "usable", "landmarks", "coordinates", "direction"
@@ -57,7 +58,7 @@ def restore(values: dict[str, Any], arrays: dict[str, Any], version: int) -> Vie
     def group(name: str, fields: tuple[str, ...], dtype: Any = None) -> list[Any]:
         return [np.ascontiguousarray(arrays[f"{name}.{field}"], dtype) for field in fields]
 
-    optional = {name: arrays.get(f"clip.{name}") for name in ("affine", "seq")}
+    optional = {name: arrays.get(f"clip.{name}") for name in _CLIP_ARRAYS[1:]}
     clip = Clip(arrays["clip.frames"], arrays["clip.times"], **optional, **values["clip"])
     neighbours, *settings = (values["projection"][field] for field in Projection._fields)
     cells = len(arrays["basis.mean"])

@@ -1,1 +1,1 @@
-"""Sort slices into volumes by their breathing state."""
+"""Rebuild the anatomy at a breathing state from views that were not acquired together."""

@@ -4,51 +4,82 @@ Two views may move very differently in mm, so `fit` leans little on that. But ne
 move almost alike, so where one of them moves less, the person breathed less while it was taken.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from streamgate.reference import embedding
 from streamgate.reference.model import Reference
 from streamgate.reference.overlaps import overlaps
-from streamgate.reference.scale import common_scale
-from streamgate.respiration.breaths import summarise
+from streamgate.reference.scale import Coincidence, common_scale
+from streamgate.reference.view import View
+from streamgate.respiration.breaths import Breaths, summarise
 
-REACH = 15.0  # mm across the slices over which motion changes little
-MM_ERROR = 0.02  # by which a slice's motion differs from that of the slices within reach
-
-
-def usable(reference: Reference, name: str) -> bool:
-    """An inverted slice would put inhale among exhale, so one in doubt is left out."""
-    return name in reference.views and reference.views[name].decided
+REACH = 60.0  # mm across the slices over which motion changes little
+MM_ERROR = 0.007  # by which a slice's motion differs from that of the slices within reach
+USUAL_GAP = 5.0  # mm between slices, beyond which that error grows as a random walk does
+VARIATIONS = 3.0  # times the spread between breaths, by which a slice's breaths may be unusual
 
 
-def levelled(reference: Reference, slices: Sequence[str], gap: float) -> Reference:
-    """The reference with these slices, `gap` mm apart, rescaled. It serves to sort, not to gate."""
-    places = {name: i * gap for i, name in enumerate(slices) if usable(reference, name)}
-    views = [reference.views[name] for name in places]
-    if reference.method != "anchored" or len(views) < 3 or not all(v.millimetres for v in views):
-        return reference
-    steady = [view.steady_part() for view in views]
-    amplitudes = [view.amplitude for view in steady]
+class Level(NamedTuple):
+    """From a view's own coordinates to those that the slices have in common, and back."""
+
+    scale: float = 1.0
+    offset: float = 0.0
+
+    def common(self, states: np.ndarray) -> np.ndarray:
+        return states * self.scale + (self.offset, 0)
+
+    def own(self, state: np.ndarray) -> np.ndarray:
+        return (state - (self.offset, 0)) / self.scale
+
+
+def levels(reference: Reference, places: Mapping[str, float]) -> dict[str, Level]:
+    """Of parallel slices at these mm along their normal, and of the views that time ties to them.
+
+    A view that has none keeps its scale.
+    """
+    decided = {name: view for name, view in reference.views.items() if view.decided}
+    slices = [name for name in places if name in decided and decided[name].millimetres]
+    if reference.method != "anchored" or len(slices) < 3:
+        return {}
+    count, names = len(slices), [*slices, *(name for name in decided if name not in slices)]
+    breaths, ties = _breaths_and_ties([decided[name].steady_part() for name in names])
+    exhales, depths = np.array([(b.exhale, b.depth) for b in breaths]).T
+
+    at, units = np.array([(places[n], np.log(decided[n].millimetres or 1)) for n in slices]).T
+    motion = [*_motion(at, units, breaths[:count]), *[None] * (len(names) - count)]
+    sizes, offsets = common_scale(breaths, motion, ties, np.zeros(len(names), bool))
+
+    # On the whole, the slices stay on the reference's scale.
+    stretch = depths[:count].mean() / sizes[:count].mean()
+    scales = sizes * stretch / depths
+    offsets = (offsets - offsets[:count].mean()) * stretch + exhales[:count].mean()
+    tied = {*range(count), *(max(t.a, t.b) for t in ties if min(t.a, t.b) < count)}
+    return {names[i]: Level(scales[i], offsets[i] - exhales[i] * scales[i]) for i in tied}
+
+
+def _motion(
+    places: np.ndarray, units: np.ndarray, breaths: Sequence[Breaths]
+) -> list[tuple[float, float]]:
+    """Each slice's typical breath beside its neighbours', and the error of that.
+
+    `units` are the logs of their mm per unit of amplitude.
+    """
+    near = np.exp(-0.5 * (np.subtract.outer(places, places) / REACH) ** 2)
+    error = MM_ERROR * max(1, np.ptp(places) / (len(places) - 1) / USUAL_GAP) ** 0.5
+    variation = np.sqrt(np.mean([b.depth_spread**2 for b in breaths]))
+    # What the breaths cannot account for is the slice's own anatomy, as at the spine.
+    unlike = (abs(units - np.median(units)) - VARIATIONS * variation).clip(0)
+    weights = near / (error + unlike) ** 2
+    own = np.exp(units - weights @ units / weights.sum(axis=1)) * [b.depth for b in breaths]
+    return list(zip(own, error + unlike, strict=True))
+
+
+def _breaths_and_ties(views: Sequence[View]) -> tuple[list[Breaths], list[Coincidence]]:
+    amplitudes = [view.amplitude for view in views]
     breaths = [summarise(amplitude) for amplitude in amplitudes]
-    levels = [(a - b.exhale) / b.depth for a, b in zip(amplitudes, breaths, strict=True)]
-    pairs = overlaps([view.clip for view in steady], amplitudes)
-    coincidences = list(embedding.coincidences(embedding.Problem([], [], steady, pairs), levels))
-    depths = np.array([b.depth for b in breaths])
-    units = np.log([view.millimetres or 1 for view in views])
-    apart = np.subtract.outer(*2 * [list(places.values())])
-    weights = np.exp(-0.5 * (apart / REACH) ** 2)
-    own = np.exp(units - weights @ units / weights.sum(axis=1)) * depths
-    motion = [(mm, MM_ERROR * max(1, gap / 5)) for mm in own]
-    sizes, offsets = common_scale(breaths, motion, coincidences, np.zeros(len(views), bool))
-    # A typical breath still runs from 0 to 1.
-    sizes, offsets = sizes / sizes.mean(), (offsets - offsets.mean()) / sizes.mean()
-    rescaled = {
-        name: replace(
-            view, coordinates=(view.coordinates - [b.exhale, 0]) * size / b.depth + [at, 0]
-        )
-        for name, view, b, size, at in zip(places, views, breaths, sizes, offsets, strict=True)
-    }
-    return replace(reference, views={**reference.views, **rescaled})
+    depths = [(a - b.exhale) / b.depth for a, b in zip(amplitudes, breaths, strict=True)]
+    pairs = [p for p in overlaps([view.clip for view in views], amplitudes) if p.correlation > 0]
+    return breaths, list(embedding.coincidences(embedding.Problem([], [], views, pairs), depths))

@@ -1,7 +1,8 @@
 """How 2D views lie side by side as the slices of one volume."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,16 +14,27 @@ CHOOSE = "choose the slices of one stack with --views"
 
 @dataclass(frozen=True)
 class Slab:
-    slices: list[str]  # view names, in order along the stack
+    slices: list[str]  # view names, in order along the stack; "" for a slice that is missing
     affine: np.ndarray  # (slice, row, column, 1) to LPS mm
     oriented: bool  # False where only the voxel size is known
 
-    @property
-    def gap(self) -> float:
-        return float(np.linalg.norm(self.affine[:3, 0]))
+
+def lay_out(
+    clips: Mapping[str, Clip], voxel: Any, guide: str | None, missing: int = 0
+) -> Slab | None:
+    """None for 3D or tracked views, which are compounded. Up to `missing` slices may be absent."""
+    if all(len(clip.frames.shape) == 4 or clip.poses is not None for clip in clips.values()):
+        return None
+    try:
+        return _find_slab(clips, voxel, missing)
+    except InputError:
+        if guide not in clips or len(clips) < 3:
+            raise
+    # A navigator slice guides the stack without being part of it.
+    return lay_out({view: clips[view] for view in clips if view != guide}, voxel, None, missing)
 
 
-def find_slab(clips: Mapping[str, Clip], voxel: Sequence[float] | None = None) -> Slab:
+def _find_slab(clips: Mapping[str, Clip], voxel: Any, missing: int) -> Slab:
     """From each view's affine, or else in the given order with `voxel` mm between them."""
     names, shapes = list(clips), {clip.frames.shape[1:] for clip in clips.values()}
     if len(names) < 2:
@@ -30,8 +42,10 @@ def find_slab(clips: Mapping[str, Clip], voxel: Sequence[float] | None = None) -
     if len(shapes) > 1 or len(shape := shapes.pop()) != 2:
         raise InputError(f"the views {names} are not 2D slices of one size; {CHOOSE}")
     if voxel is not None:
-        if len(voxel) != 3 or not all(0 < side < np.inf for side in voxel):
+        if np.shape(voxel) != (3,) or not all(0 < side < np.inf for side in voxel):
             raise InputError("--voxel takes three positive numbers: SLICES,ROWS,COLUMNS in mm")
+        if missing:
+            raise InputError("a view was left out of the reference, and nothing says where it lay")
         affine = np.eye(4)
         affine[:3, :3] = np.diag(voxel)[::-1] * [[-1], [-1], [1]]
         return Slab(names, affine, oriented=False)
@@ -56,12 +70,15 @@ def find_slab(clips: Mapping[str, Clip], voxel: Sequence[float] | None = None) -
     if gaps.min() < TOLERANCE * pixel:
         first, second = names[gaps.argmin() :][:2]
         raise InputError(f"{first!r} and {second!r} lie in the same place; {CHOOSE}")
-    even = np.linspace(origins[0], origins[-1], len(names))
-    if np.linalg.norm(origins - even, axis=1).max() > TOLERANCE * gaps.mean():
+    places = np.r_[0, np.rint(gaps / gaps.min()).astype(int).cumsum()]
+    step = (origins[-1] - origins[0]) / places[-1]
+    off = np.linalg.norm(origins - origins[0] - np.outer(places, step), axis=1).max()
+    if places[-1] >= len(names) + missing or off > TOLERANCE * gaps.min():
         raise InputError(
             f"the slices are not evenly spaced in a line ({gaps.min():.2f} to {gaps.max():.2f} mm "
-            f"apart), which NIfTI cannot hold; {CHOOSE}"
+            f"apart), which a grid cannot hold; {CHOOSE}"
         )
     affine = affines[order[0]].copy()
-    affine[:3, 0] = even[1] - even[0]
-    return Slab(names, affine, oriented=True)
+    affine[:3, 0] = step
+    at = dict(zip(places.tolist(), names, strict=True))
+    return Slab([at.get(place, "") for place in range(places[-1] + 1)], affine, oriented=True)

@@ -8,7 +8,7 @@ from zipfile import ZipFile
 import numpy as np
 from numpy.lib import format as npy
 
-from streamgate.data import InputError, check_geometry
+from streamgate.data import Clip, InputError, check_geometry
 from streamgate.data.geometry import from_affine
 from streamgate.files.formats.axes import TimeAxis, check_time_axis, time_from_fastest
 from streamgate.files.formats.raw import RawFrames
@@ -28,9 +28,8 @@ def read(path: Path, time_axis: TimeAxis | None) -> list[Series]:
         member = "frames" if "frames" in names else names[0]
         frames = _frames(path, archive.open(f"{member}.npy"), check=False)
     with np.load(path) as arrays:
-        found = {
-            key: arrays[key] for key in ("times", "clock", "breathing", *GEOMETRY) if key in names
-        }
+        keys = "times", "clock", "breathing", "poses", *GEOMETRY
+        found = {key: arrays[key] for key in keys if key in names}
     if np.size(found.get("times", ())) != len(frames):
         frames = _in_time(path, frames, time_axis)
     axes = len(frames.shape) - 1
@@ -38,6 +37,10 @@ def read(path: Path, time_axis: TimeAxis | None) -> list[Series]:
     geometry = {key: value for key, value in zip(GEOMETRY, checked, strict=True) if key in found}
     if "affine" in geometry:
         geometry = from_affine(geometry["affine"], axes) | geometry
+    if "poses" in found:
+        tracked = Clip(frames, np.zeros(len(frames)), poses=found["poses"])
+        placed = {} if tracked.affine is None else from_affine(tracked.affine, axes)
+        geometry = {"poses": tracked.poses, "spacing": placed.get("spacing")} | geometry
     if "breathing" in found:
         geometry["breathing"] = str(found["breathing"])
     series = Series(frames, untimed="it has no array named 'times'", geometry=geometry)

@@ -112,6 +112,7 @@ def _series(path: Path, images: list[Image], label: str) -> Series:
         else (),
         stamped=None if plane.volumetric else Stamped(place, starts),
     )
+    series.frames.dicom_file = images[0].file.path
     if timing.is_cardiac_cine(images):
         series.times = None
         series.untimed = "its trigger times follow the heartbeat, as in a cardiac cine"

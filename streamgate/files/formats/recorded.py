@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from streamgate.data import Clip, Frame, InputError
+from streamgate.data.poses import placement_of
 from streamgate.files.damage import blaming
 from streamgate.files.frames import LazyFrames
 from streamgate.files.recording import entries, frame_of
@@ -54,8 +55,8 @@ class _Run:
 
     def __init__(self, first: Frame) -> None:
         self._layout = first.pixels.shape, first.pixels.dtype
-        self._geometry = first.spacing, first.inhale, first.clock, first.affine
-        self._breathing = first.breathing
+        self._stated = {n: getattr(first, n) for n in ("spacing", "inhale", "clock", "breathing")}
+        self._affines: list[np.ndarray | None] = []
         self.times: list[float] = []
         self._seq: list[int] = []
         self._offsets: list[int] = []
@@ -68,13 +69,14 @@ class _Run:
         self.times.append(frame.time)
         self._seq.append(frame.seq)
         self._offsets.append(offset)
+        self._affines.append(frame.affine)
+        self._stated["spacing"] = self._stated["spacing"] or frame.spacing  # with the first pose
         return self
 
     def clip(self, path: Path) -> Clip:
         frames = LazyFrames(path, len(self.times), partial(self._pixels, path))
-        return Clip(
-            frames, np.array(self.times), *self._geometry, np.array(self._seq), self._breathing
-        )
+        geometry = self._stated | placement_of(self._affines)
+        return Clip(frames, np.array(self.times), seq=np.array(self._seq), **geometry)
 
     def _pixels(self, path: Path, index: int) -> np.ndarray:
         shape, dtype = self._layout

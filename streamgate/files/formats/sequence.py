@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from streamgate.data import InputError
+from streamgate.files.formats.plus_poses import tracked_geometry
 from streamgate.files.frames import LazyFrames
 from streamgate.files.series import Series
 
-FRAME_FIELD = re.compile(r"Seq_Frame(\d+)_(Timestamp|ImageStatus|Status)")
+FRAME_FIELD = re.compile(r"Seq_Frame(\d+)_(Timestamp|ImageStatus|Status|\w+Transform(Status)?)")
 
 
 def check_has_pixels(sizes: Sequence[int]) -> None:
@@ -35,6 +36,7 @@ def with_frame_fields(
         if (field := FRAME_FIELD.fullmatch(key)) and (index := int(field[1])) < len(frames):
             if field[2] == "Timestamp":
                 times[index] = float(value)
-            else:
+            elif field[2] in ("ImageStatus", "Status"):
                 valid[index] &= value.strip().upper() == "OK"
+    geometry = geometry | tracked_geometry(header, frames.shape)
     return Series(frames, None if np.isnan(times).all() else times, geometry=geometry, valid=valid)

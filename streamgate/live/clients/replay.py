@@ -64,7 +64,7 @@ def replay(
                 spacing=clip.spacing,
                 inhale=clip.inhale,
                 clock=clocks[view],
-                affine=clip.affine,
+                affine=clip.affine_of(index),
                 breathing=clip.breathing,
                 seq=None if clip.seq is None or lap else int(clip.seq[index]),
             )
