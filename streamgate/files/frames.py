@@ -50,7 +50,8 @@ class InOrder:
 class LazyFrames:
     """An array of frames, each decoded by `decode(index)` when it is indexed.
 
-    An integer gives one frame and a slice gives an array. Reading in order is fastest.
+    An integer gives one frame and a slice gives an array. Reading in order is fastest. A
+    decoder that is `plain` gives any frame as quickly as a copy, and many by `run(first, count)`.
     """
 
     dicom_file: Path | None = None  # one that they come from, for output that keeps its identity
@@ -59,9 +60,10 @@ class LazyFrames:
         if count > limits.MAX_FILE_FRAMES:
             most = limits.MAX_FILE_FRAMES
             raise InputError(f"{path}: it claims {count:,} frames; the limit is {most:,}")
-        self._path, self._decode, self._indices = path, decode, np.arange(count)
+        self._path, self._indices = path, np.arange(count)
+        self._decode: Any = decode
         self._lock = threading.Lock()  # decoders keep a position in their file
-        self.plain = getattr(decode, "plain", False)  # any frame is as quick to get as a copy
+        self.plain = getattr(decode, "plain", False)
         if not count:
             raise InputError(f"{path}: it holds no frames")
         with blaming(path):
@@ -105,6 +107,11 @@ class LazyFrames:
         if not indices.ndim:
             frame = np.ascontiguousarray(self._frame(int(indices)), self.dtype)
             return frame if frame.flags.writeable else frame.copy()
+        if self.plain and len(indices) and (np.diff(indices) == 1).all():
+            with self._lock, blaming(self._path):
+                return self._decode.run(int(indices[0]), len(indices)).astype(
+                    self.dtype, copy=False
+                )
         frames = np.empty((len(indices), *self._frame_shape), self.dtype)
         for place, index in enumerate(indices.tolist()):
             frames[place] = self._frame(index)
