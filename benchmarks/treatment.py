@@ -46,7 +46,8 @@ def treat(seed: int, views: str, minutes: float, drift: float, fps: float) -> No
     print(
         f"{views:5} seed {seed} {drift:+.0f} mm: trusted {statuses.pop('ok') / len(times):.1%}, "
         f"error {first[:, 0].mean():.2f} to {last[:, 0].mean():.2f} mm "
-        f"({last[:, 0].mean() / first[:, 0].mean():.2f}), covered {np.mean(errors <= rows[:, 2]):.0%}, "
+        f"({last[:, 0].mean() / first[:, 0].mean():.2f}), "
+        f"covered {np.mean(errors <= rows[:, 2]):.0%}, "
         f"farthest while open {away[rows[:, 3] > 0].max():.1f} mm, drift {result.drift:+.1f} mm, "
         f"{np.median(first[:, 1]):.0f} to {np.median(last[:, 1]):.0f} us, "
         f"{memory[0]:.0f} to {memory[-1]:.0f} MB",

@@ -1,5 +1,7 @@
 """A vessel to mark in a simulated view, and where it truly is."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
@@ -20,7 +22,8 @@ class Vessel:
         scanner = scan.views[view]
         assert isinstance(scanner, MR | Ultrasound)
         self._scan, self._view, self._scanner = scan, view, scanner
-        at_rest = scanner.camera((0, 0, 0))(np.zeros(3), np.random.default_rng(0))
+        unshaded = scanner if isinstance(scanner, MR) else replace(scanner, shadow=np.pi)
+        at_rest = unshaded.camera((0, 0, 0))(np.zeros(3), np.random.default_rng(0))
         self._slice = [len(at_rest) // 2] * (at_rest.ndim == 3)
         picture, pixel = at_rest[tuple(self._slice)].astype(float), scanner.geometry["spacing"][-2:]
         rows, columns = np.indices(picture.shape).reshape(2, -1)

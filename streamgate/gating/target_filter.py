@@ -74,7 +74,7 @@ def make_model(target: MarkedTarget, view: str, affine: np.ndarray | None) -> np
         "precision": precision,
         "fused_error": error(image @ precision @ surrogate),
         "image_error": error(image),
-        "least": target.noise.least_correlation,
+        "least": target.least_correlation,
         "poor": correlations[0],
         "usual": correlations[1],
     }

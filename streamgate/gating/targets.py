@@ -58,7 +58,7 @@ class TargetTracker:
         lost, step = bool(target.stale), step if trusted else 0.0
         if view == target.view and not (lost or (fault and fault.status in _SHOWS_NOTHING)):
             layout, template = target.patch
-            patch.gather(as_volume(placement.pixels), layout, self._middle, self._box)
+            patch.fill(as_volume(placement.pixels), layout, target.still, self._middle, self._box)
             seen = kernels.observe(model, state, layout, template, self._box, self._middle, step)
             lost = not seen
         known = seen or not (lost or fault)

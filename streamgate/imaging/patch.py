@@ -33,6 +33,13 @@ class Patch(NamedTuple):
     model: np.ndarray
 
 
+class StillLayer(NamedTuple):
+    """What stands still in front of the tissue, as a share of the brightness around it."""
+
+    pixels: np.ndarray  # of a part of the frame
+    corner: np.ndarray  # where that part begins
+
+
 def box_shape(layout: np.ndarray) -> tuple[int, ...]:
     return tuple(2 * layout[HALF] + 1)
 
@@ -76,6 +83,14 @@ def gather(pixels: np.ndarray, layout: np.ndarray, place: np.ndarray, box: np.nd
                 box[i, j, k] = total
             for x in range(len(sums)):
                 sums[x] = 0
+
+
+@kernel
+def _remove(box: np.ndarray, layer: np.ndarray, layout: np.ndarray) -> None:
+    brightness = np.float32(box.mean() / layout[STEP].prod())
+    cells, still = box.ravel(), layer.ravel()
+    for i in range(len(cells)):
+        cells[i] -= brightness * still[i]
 
 
 @kernel
@@ -185,6 +200,21 @@ def match(
     return correlation
 
 
+def fill(
+    pixels: np.ndarray,
+    layout: np.ndarray,
+    still: StillLayer | None,
+    place: np.ndarray,
+    box: np.ndarray,
+) -> None:
+    """As `gather`, and without the still layer."""
+    gather(pixels, layout, place, box)
+    if still:
+        gather(still.pixels, layout, place - still.corner, layer := np.empty_like(box))
+        _remove(box, layer, layout)
+
+
 @cache
 def prepare() -> None:
     compile_for_frames(gather, numba.int64[:, ::1], numba.float64[::1], numba.float32[:, :, ::1])
+    _remove(*np.ones((2, 1, 1, 1), np.float32), np.ones((3, 3), np.int64))

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamgate.imaging import patch
 from streamgate.imaging.features import principal_axes, without
-from streamgate.imaging.patch import HALF, REACH, SHIFTS, STEP, TEMPLATE, WEIGHT, Patch
+from streamgate.imaging.patch import HALF, REACH, SHIFTS, STEP, TEMPLATE, WEIGHT, Patch, StillLayer
 from streamgate.imaging.registration import trust
 
 CELLS, VOLUME_CELLS = 10, 6  # from the middle of a patch to its rim, as far as the pixels allow
@@ -82,7 +82,11 @@ def make_patch(layout: np.ndarray, inside: np.ndarray, samples: np.ndarray) -> P
 
 
 def track(
-    frames: Sequence[np.ndarray], layout: np.ndarray, model: np.ndarray | None, starts: np.ndarray
+    frames: Sequence[np.ndarray],
+    layout: np.ndarray,
+    model: np.ndarray | None,
+    starts: np.ndarray,
+    still: StillLayer | None = None,
 ) -> Tracked:
     """Match each frame from its start. Without a `model`, only sample it there."""
     patch.prepare()
@@ -90,7 +94,7 @@ def track(
     samples = np.empty((len(frames), len(box.ravel()[patch.run_of(layout)])), np.float32)
     correlations = np.ones(len(frames))
     for i, (frame, place) in enumerate(zip(frames, places, strict=True)):
-        patch.gather(frame, layout, middle := place.copy(), box)
+        patch.fill(frame, layout, still, middle := place.copy(), box)
         patch.soften(box)
         if model is not None:
             correlations[i] = patch.match(box, layout, model, middle, SURE, place)

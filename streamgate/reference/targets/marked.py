@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from streamgate.imaging.patch import Patch
+from streamgate.imaging.patch import Patch, StillLayer
 from streamgate.reference.targets.surrogate import Path, Surrogate
 
 LOST = 3.0, 0.05  # times, and plus: what a poor match of training leaves unexplained
+LEAST_SHARE = 2 / 3  # of a poor match's correlation, below which it is lost in any case
 
 
 class Noise(NamedTuple):
@@ -19,12 +20,6 @@ class Noise(NamedTuple):
     image: np.ndarray  # (3, 3) covariance of a match, in pixels
     surrogate: np.ndarray  # the same of its own view's surrogate
     correlations: np.ndarray  # of its matches in training: (a poor one, the median)
-
-    @property
-    def least_correlation(self) -> float:
-        """Below which the target is lost. It is never under two thirds of a poor match."""
-        poor = float(self.correlations[0])
-        return max(1 - LOST[0] * (1 - poor) - LOST[1], 2 / 3 * poor)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +32,7 @@ class MarkedTarget:
     marked: np.ndarray  # its place in that frame
     planned: np.ndarray
     patch: Patch
+    still: StillLayer | None  # where something, such as a shadow, would hold the patch back
     anchor: np.ndarray  # from the middle of the patch to the target
     noise: Noise
     path: Path
@@ -47,6 +43,12 @@ class MarkedTarget:
     def reach(self) -> float:
         """mm that it moves in training."""
         return float(np.linalg.norm(np.ptp(self.path.places, axis=0) * self.spacing))
+
+    @property
+    def least_correlation(self) -> float:
+        """Below which it is lost. Behind a still layer, its look changes with where it is."""
+        poor = float(self.noise.correlations[0])
+        return max(-1.0 if self.still else 1 - LOST[0] * (1 - poor) - LOST[1], LEAST_SHARE * poor)
 
     def mask_at(self, point: Sequence[float]) -> np.ndarray:
         """The mask, moved to where a result has found the target."""

@@ -107,7 +107,7 @@ def _mark(reference: Reference, target: Target) -> MarkedTarget:
     layout, inside = _tissue(target, place, spacing, sides)
     mask = _ball(target.radius, place, spacing, sides) if target.point else target.mask
     around = Neighbourhood(view, layout, place, spacing)
-    followed = around.follow_from(inside, target.frame, place, view.amplitude[target.frame])
+    followed = around.follow_from(inside, place, view.amplitude[target.frame])
     found = around.track(followed.patch, place[None], [around.cut(target.frame)])
     relating.check_followed(followed, found.correlations[0], spacing)
     anchor = place - found.places[0]
@@ -120,6 +120,7 @@ def _mark(reference: Reference, target: Target) -> MarkedTarget:
         marked=place,
         planned=relating.planned_place(view, path),
         patch=followed.patch,
+        still=followed.still,
         anchor=anchor,
         noise=noise,
         path=path,

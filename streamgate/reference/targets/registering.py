@@ -4,18 +4,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamgate.data import InputError
 from streamgate.imaging import template
 from streamgate.imaging.cells import as_volume
-from streamgate.imaging.patch import HALF, STEP, Patch
+from streamgate.imaging.patch import HALF, STEP, Patch, StillLayer
+from streamgate.imaging.travel import Changes
 from streamgate.reference.targets.surrogate import Path
 from streamgate.reference.view import View
 
 MOST_FRAMES = 300  # of the landmarks, which bounds the cost
 TRAVEL = 45.0  # mm that a deep breath can take a target
-# Breaths from the marked frame. Each ring of frames starts from the path through those within it.
-RINGS = 0.12, 0.3, 0.6, np.inf
-LEAST_RING = 8  # frames
-STIFFNESS = 0, 1e-4, 1e-3, 1e-3  # per frame, on a ring's place, slope, lag and bend
+ROUNDS = 2  # of matching all frames and averaging a sharper template, before the last
+STIFFNESS = 0, 0, 1e-4, 1e-4  # per frame, on the path's place, slope, lag and bend
+AGREED = 1.0  # mm per breath, within which the matches travel as the changes do
+# Times that the changes fit the matches' travel worse than their own: from the first, something
+# still may hold the matches back, and from the second they are wrong.
+HELD_BACK, INCOHERENT = 1.15, 1.5
+CLEAR = 0.25  # misfit of the changes with their own travel, beyond which only the second counts
+STILL_ERROR = 0.25  # cells by which what is left of a still layer draws a match
 GOOD_SHARE = 0.8  # of the matches, the best, from which the template and the path are taken
 
 
@@ -25,6 +31,7 @@ class Followed(NamedTuple):
     correlations: np.ndarray
     samples: np.ndarray
     scatter: np.ndarray  # (3, 3) covariance of a match, in pixels
+    still: StillLayer | None
 
 
 class Neighbourhood:
@@ -37,7 +44,8 @@ class Neighbourhood:
         half = layout[STEP] * (layout[HALF] + 1) + TRAVEL / spacing
         self._corner = np.maximum(place - half, 0).astype(int)
         self._box = tuple(map(slice, self._corner, np.ceil(place + half).astype(int)))
-        self._clip = view.clip
+        self._clip, self._spacing = view.clip, spacing
+        self.still: StillLayer | None = None  # which is taken out of every frame
         self._cuts = [self.cut(frame) for frame in self.frames.tolist()]
 
     def cut(self, frame: int) -> np.ndarray:
@@ -46,41 +54,58 @@ class Neighbourhood:
     def track(
         self, patch: Patch | None, starts: np.ndarray, cuts: list[np.ndarray]
     ) -> template.Tracked:
-        found = template.track(cuts, self._layout, patch and patch.model, starts - self._corner)
+        still = self.still and self.still._replace(corner=self.still.corner - self._corner)
+        model = patch and patch.model
+        found = template.track(cuts, self._layout, model, starts - self._corner, still)
         return found._replace(places=found.places + self._corner)
 
-    def _refine(
-        self, patch: Patch, inside: np.ndarray, starts: np.ndarray, rows: np.ndarray
-    ) -> tuple[Patch, template.Tracked, np.ndarray]:
-        """Match these rows. Gives a template from the good matches, and the path through those."""
-        found = self.track(patch, starts[rows], [self._cuts[row] for row in rows])
-        good = found.correlations >= np.quantile(found.correlations, 1 - GOOD_SHARE)
-        away = self.coordinates - self.coordinates[rows].mean(0)
-        design = np.c_[np.ones(len(away)), away, away[:, 0] ** 2 * (len(rows) == len(away))]
-        known = design[rows[good]]
-        gram = known.T @ known + len(known) * np.diag(STIFFNESS)
-        path = design @ np.linalg.solve(gram, known.T @ found.places[good])
-        return template.make_patch(self._layout, inside, found.samples[good]), found, path
+    def _smooth(self, places: np.ndarray, good: np.ndarray) -> np.ndarray:
+        """What the breath explains of the path through the good matches."""
+        design = np.c_[np.ones(len(good)), self.coordinates, self.coordinates[:, 0] ** 2]
+        gram = design[good].T @ design[good] + good.sum() * np.diag(STIFFNESS)
+        return design @ np.linalg.solve(gram, design[good].T @ places[good])
 
-    def follow(self, patch: Patch, inside: np.ndarray, starts: np.ndarray) -> Followed:
-        """Match all frames, learn the patch from them, and match them with that."""
-        patch, found, path = self._refine(patch, inside, starts, np.arange(len(starts)))
-        patch, doubt = template.steadied(patch, found.samples, found.places - path)
+    def follow(self, patch: Patch | None, inside: np.ndarray, starts: np.ndarray) -> Followed:
+        """Match all frames, and learn the patch from them. Without one, it is that at `starts`."""
+        for _ in range(1 if patch else ROUNDS + 1):
+            found = self.track(patch, starts, self._cuts)
+            good = found.correlations >= np.quantile(found.correlations, 1 - GOOD_SHARE)
+            patch = template.make_patch(self._layout, inside, found.samples[good])
+            starts = self._smooth(found.places, good)
+        assert patch
+        patch, doubt = template.steadied(patch, found.samples, found.places - starts)
         places, correlations, samples = self.track(patch, found.places, self._cuts)
         scatter = template.scatter(patch, samples) + doubt
-        return Followed(patch, Path(self.frames, places), correlations, samples, scatter)
-
-    def follow_from(
-        self, inside: np.ndarray, frame: int, place: np.ndarray, depth: float
-    ) -> Followed:
-        """The cells `inside` the patch that lies at `place` in a frame of amplitude `depth`."""
-        first = self.track(None, place[None], [self.cut(frame)]).samples
-        patch, away = (
-            template.make_patch(self._layout, inside, first),
-            self.coordinates[:, 0] - depth,
+        if self.still:
+            scatter += np.diag((STILL_ERROR * self._layout[STEP] * (self._layout[HALF] > 0)) ** 2)
+        return Followed(
+            patch, Path(self.frames, places), correlations, samples, scatter, self.still
         )
-        starts = np.tile(place, (len(away), 1))
-        for ring in RINGS:
-            rows = np.argsort(abs(away))[: max((abs(away) <= ring).sum(), LEAST_RING)]
-            patch, _, starts = self._refine(patch, inside, starts, np.sort(rows))
-        return self.follow(patch, inside, starts)
+
+    def follow_from(self, inside: np.ndarray, place: np.ndarray, depth: float) -> Followed:
+        """The cells `inside` a patch that lies at `place` at the amplitude `depth`.
+
+        How the changes between depths travel is the second witness to the matches.
+        """
+        amplitude = self.coordinates[:, 0]
+        changes = Changes(self._cuts, amplitude, self._layout, inside, place - self._corner, depth)
+        travel = changes.travel()
+        starts, misfit = place + np.outer(amplitude - depth, travel), 1 - changes.coherence(travel)
+
+        def attempt() -> tuple[float, Followed]:
+            followed = self.follow(None, inside, starts)
+            matched = np.polyfit(amplitude, followed.path.places, 1)[0]
+            agreed = np.linalg.norm((matched - travel) * self._spacing) <= AGREED
+            return 0.0 if agreed else (1 - changes.coherence(matched)) / (misfit + 1e-6), followed
+
+        worse, followed = attempt()
+        if worse > (HELD_BACK if misfit < CLEAR else INCOHERENT):
+            self.still = StillLayer(changes.still_layer(travel), self._corner.astype(float))
+            worse, followed = min((worse, followed), attempt(), key=lambda each: each[0])
+        self.still = followed.still
+        if worse > INCOHERENT:
+            raise InputError(
+                "something still, such as a shadow, hides how the tissue there moves; narrow the "
+                "radius, or mark a feature that lies clear of it"
+            )
+        return followed

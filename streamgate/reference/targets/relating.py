@@ -76,11 +76,12 @@ def _found_again(target: MarkedTarget, home: View, shift: np.ndarray) -> MarkedT
     own, inside = target.surrogates[target.view], target.patch.model[WEIGHT] > 0
     usual = own.at(np.median(home.coordinates, 0)[None])[0]
     around = Neighbourhood(home, target.patch.layout, usual, target.spacing)
+    around.still = target.still
     # The amplitude holds the part of the shift that runs along the breathing.
     expected = own.at(around.coordinates - [home.depth_of(shift), 0]) + np.r_[0, shift][-3:]
     followed = around.follow(target.patch, inside, expected - target.anchor)
     path = followed.path._replace(places=followed.path.places + target.anchor)
-    if not np.median(followed.correlations) >= target.noise.least_correlation:
+    if not np.median(followed.correlations) >= target.least_correlation:
         raise InputError("it was not found again in the new training frames")
     new, noise = own_surrogate(home, followed._replace(path=path), target.spacing)
     moved = np.median(path.places - expected, 0) + np.r_[0, shift][-3:]

@@ -23,6 +23,7 @@ def values(target: MarkedTarget) -> dict[str, Any]:
 def arrays(target: MarkedTarget) -> dict[str, np.ndarray]:
     found = {name: getattr(target, name) for name in _PLACES}
     found |= target.patch._asdict() | target.noise._asdict() | target.path._asdict()
+    found |= target.still._asdict() if target.still else {}
     for number, own in enumerate(target.surrogates.values()):
         found |= {f"terms{number}": own.terms, f"weights{number}": own.weights}
     return found | {"mask": np.packbits(target.mask)}
@@ -48,11 +49,17 @@ def restore(values: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> MarkedT
         )
         for number, (view, *numbers) in enumerate(values["surrogates"])
     }
+    still = None
+    if "pixels" in arrays:
+        depth, height, width = arrays["pixels"].shape
+        pixels = array("pixels", max(depth, 1), max(height, 1), max(width, 1), dtype="f4")
+        still = patch.StillLayer(pixels, array("corner", 3))
     return MarkedTarget(
         view=values["view"],
         **{name: array(name, 3) for name in _PLACES},
         mask=bits.reshape(values["shape"]).astype(bool),
         patch=patch.Patch(layout, array("model", patch.ROWS, run.stop - run.start, dtype="f4")),
+        still=still,
         noise=Noise(array("image", 3, 3), array("surrogate", 3, 3), array("correlations", 2)),
         path=Path(array("frames", -1, dtype=np.int64), array("places", -1, 3)),
         surrogates=surrogates,
