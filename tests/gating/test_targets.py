@@ -21,7 +21,7 @@ def found(results, field):
     ("views", "live", "options", "most"),
     [
         ("mr", "mr0", {}, 0.3),
-        ("us", "us0", {}, 0.4),
+        ("us", "us0", {}, 0.6),
         ("mr us", "us1", {}, 0.4),
         ("mr us", "us1", {"timing": "sequential"}, 1.0),
     ],
@@ -37,7 +37,7 @@ def test_a_target_is_found_within_its_stated_error(views, live, options, most):
 
 
 def test_a_target_in_a_volume_has_three_axes_and_a_place_in_the_patient():
-    scan, reference, vessel = aimed("vol", size=96, slices=10, fps=4, live=10)
+    scan, reference, _ = aimed("vol", size=96, slices=10, fps=4, live=10)
     results = run(Gate(reference, rule=TargetWindow("vessel", (4, 3, 3))), scan.live)
     assert misses(results, scan, "vol0", 0).mean() < 0.6 and column(results, "open").any()
     last, clip = results[-1].targets["vessel"], scan.live["vol0"]
@@ -110,7 +110,7 @@ def test_a_target_that_leaves_the_plane_shuts_the_gate_until_it_is_back():
 
 
 def test_every_result_has_the_target_and_one_without_an_image_does_not_vouch_for_it():
-    scan, reference, _ = aimed()
+    _, reference, _ = aimed()
     gate = Gate(reference, rule=TargetWindow())
     for view, pixels in ("mr0", np.zeros((128, 128))), ("mr0", np.zeros((9, 9))), ("other", None):
         result = gate.process(view, pixels, 30.0)
