@@ -72,10 +72,14 @@ def status_lines(status: dict[str, Any], configured: Iterable[str]) -> Iterator[
             yield f"target {name}", "tracked", text
     if moved := status["recentred"]:
         yield "recentred", moved["detail"], moved["detail"]
-    held = status["reason"] == Status.HELD
+    held = status["reason"] in (Status.HELD, Status.OUTPUT_FAILED) and status["reason"]
     if held or status["reference"]:
         yield "gate", held, status["detail"] if held else "it follows the breath"
     if status["problems"]:
         yield "refused", True, f"{status['problems']} messages, the last: {status['problem']}"
-    for name, state in status["outputs"].items():
+    yield from output_lines(status["outputs"])
+
+
+def output_lines(states: dict[str, str]) -> Iterator[Line]:
+    for name, state in states.items():
         yield name, state.partition(":")[0], state

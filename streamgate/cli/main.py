@@ -10,7 +10,7 @@ import typer
 from streamgate.data import InputError
 
 COMMANDS = (
-    *("demo", "run", "control", "monitor", "probe", "keygen"),
+    *("demo", "run", "output", "control", "monitor", "probe", "keygen"),
     *("simulate", "replay", "record", "analyse", "fit", "stack"),
 )
 

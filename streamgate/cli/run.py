@@ -10,14 +10,12 @@ import typer
 
 from streamgate.cli.commentary import commentary, status_lines
 from streamgate.cli.polarity import BreathingOption
-from streamgate.cli.service_options import Frames, configure, on_interrupt
+from streamgate.cli.service_options import SWITCH_INTERVAL, Frames, configure, on_interrupt
 from streamgate.cli.targeting import Margin, margin_rule
 from streamgate.data import InputError
 from streamgate.gating.rules import rule_to_table
 from streamgate.live.outputs.recorder import check_recordable
 from streamgate.protocols import wire
-
-SWITCH_INTERVAL = 1e-4  # seconds for which another thread can keep a frame from Python's lock
 
 
 def command(
@@ -28,6 +26,14 @@ def command(
     results: Annotated[
         str | None,
         typer.Option(metavar="URL", help="Where to publish.", show_default=wire.RESULTS_URL),
+    ] = None,
+    output: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="URL",
+            help="serial://PORT drives equipment, and igtl://HOST:PORT serves 3D Slicer. "
+            "Repeat it for several.",
+        ),
     ] = None,
     training: Annotated[
         float | None,
@@ -56,8 +62,7 @@ def command(
         ),
     ] = None,
     igtl_output: Annotated[
-        str | None,
-        typer.Option(metavar="URL", help="Serve 3D Slicer, such as on igtl://127.0.0.1:18945."),
+        str | None, typer.Option(metavar="URL", help="As --output igtl://HOST:PORT.")
     ] = None,
     volume: Annotated[
         list[str] | None,
@@ -73,6 +78,7 @@ def command(
     config = configure(
         config_file,
         frames,
+        output,
         results=results,
         training=training,
         reference=reference and str(reference),

@@ -10,6 +10,8 @@ import typer
 from streamgate.live.config import Config, load_config, to_table
 from streamgate.protocols import wire
 
+SWITCH_INTERVAL = 1e-4  # seconds for which another thread can keep a frame from Python's lock
+
 Frames = Annotated[
     list[str] | None,
     typer.Option(
@@ -20,11 +22,14 @@ Frames = Annotated[
 ]
 
 
-def configure(path: Path | None, frames: list[str] | None, **options: Any) -> Config:
-    """The file's settings under the options. A source keeps the settings that the file gives it."""
-    if frames:
-        known = {source["url"]: source for source in to_table(load_config(path))["source"]}
-        options["source"] = [known.get(url, {"url": url}) for url in frames]
+def configure(
+    path: Path | None, frames: list[str] | None, outputs: list[str] | None = None, **options: Any
+) -> Config:
+    """The file's settings under the options. A URL keeps the settings that the file gives it."""
+    for key, urls in ("source", frames), ("output", outputs):
+        if urls:
+            known = {table["url"]: table for table in to_table(load_config(path))[key]}
+            options[key] = [known.get(url, {"url": url}) for url in urls]
     return load_config(path, **options)
 
 

@@ -39,6 +39,7 @@ class Status(StrEnum):
     LATE = "late"
     STOPPED = "stopped"
     HELD = "held"
+    OUTPUT_FAILED = "output_failed"
 
 
 class Fault(NamedTuple):

@@ -73,7 +73,7 @@ class Gate:
         prepare()
         self.latency = float(latency)
         self.max_age = min(float(max_age), float(HORIZONS[-1]) - self.latency)
-        self.held = False
+        self.held, self._why_held = False, _HELD
         self._rule, self._vote, self._shared = rule, Vote(), SharedForecast()
         self._views: dict[str, ViewState] = {}
         self._targets, self._grow = Targets(), grow
@@ -111,7 +111,7 @@ class Gate:
         inside = inside and valid_for > 0 and not self.held
         is_open = self._vote.cast(view, fault, inside, timing.now, valid_for)
 
-        status, detail = fault or (_HELD if self.held else (_OK, self._rule_state.remark))
+        status, detail = fault or (self._why_held if self.held else (_OK, self._rule_state.remark))
         millimetres = state.view.millimetres
         return Result(
             view,
@@ -206,9 +206,9 @@ class Gate:
         """Seconds from `now` after which, with no newer frame, the gate counts as closed."""
         return self._vote.decision.seconds_left(now)
 
-    def hold(self) -> None:
+    def hold(self, why: Fault = _HELD) -> None:
         """Keep the gate closed until `resume`. Frames are still placed and tracked."""
-        self.held = True
+        self.held, self._why_held = True, why
         self._vote.close()
 
     def resume(self) -> None:

@@ -11,6 +11,7 @@ from streamgate.data import Breathing, InputError, check_geometry, check_view_na
 from streamgate.files.target_spec import TargetSpec
 from streamgate.gating.rules import Rule, rule_from_table
 from streamgate.live.network.address import shown_url
+from streamgate.live.outputs.serial_url import SERIAL, parse_serial
 from streamgate.protocols import wire
 from streamgate.volumes.grid import check_voxel
 
@@ -63,6 +64,25 @@ class ViewConfig(_Table, frozen=True):
             raise InputError("each range of roi is [start, stop], with start below stop")
 
 
+class OutputConfig(_Table, frozen=True):
+    """Where the gate goes. The URL's scheme picks the protocol."""
+
+    url: str
+    peers: tuple[str, ...] = ()  # the addresses that an igtl:// output accepts beyond loopback
+
+    def __post_init__(self) -> None:
+        if self.is_serial:
+            parse_serial(self.url)
+            if self.peers:
+                raise InputError("only an igtl:// output has peers")
+        elif not self.url.startswith("igtl://"):
+            raise InputError(f"an output is serial://PORT or igtl://HOST:PORT, not {self.url!r}")
+
+    @property
+    def is_serial(self) -> bool:
+        return self.url.startswith(SERIAL)
+
+
 class Security(_Table, frozen=True):
     key: Path | None = None  # the service's own .key_secret
     readers: tuple[Path, ...] = ()  # the public keys that may read results
@@ -76,6 +96,7 @@ class Config(_Table, frozen=True):
     )
     views: dict[str, ViewConfig] = field(default_factory=dict, name="view")
     targets: dict[str, TargetSpec] = field(default_factory=dict, name="target")
+    outputs: tuple[OutputConfig, ...] = field(default=(), name="output")
     results: str = wire.RESULTS_URL
     control: str | None = None
     igtl_output: str | None = None
@@ -99,6 +120,8 @@ class Config(_Table, frozen=True):
         urls = [source.url for source in self.sources]
         if not urls or len(set(urls)) < len(urls):
             raise InputError("give at least one source, and each source once")
+        if len({output.url.partition("?")[0] for output in self.outputs}) < len(self.outputs):
+            raise InputError("give each output once")
         for name in *self.views, *self.targets:
             check_view_name(name)
         for name in (name for name, target in self.targets.items() if target.view is None):
@@ -113,6 +136,16 @@ class Config(_Table, frozen=True):
     @property
     def rule(self) -> Rule:
         return rule_from_table(self.gate)
+
+    @property
+    def igtl_outputs(self) -> list[tuple[str, tuple[str, ...], str]]:
+        """Each one's URL, peers and name in the status."""
+        found = [
+            (output.url, output.peers or self.igtl_peers, shown_url(output.url))
+            for output in self.outputs
+            if not output.is_serial
+        ]
+        return found + [(url, self.igtl_peers, "igtl_output") for url in [self.igtl_output] if url]
 
     def breathes_freely(self, view: str) -> bool:
         return (self.views.get(view, self).breathing or self.breathing) == "free"

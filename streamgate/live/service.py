@@ -9,12 +9,14 @@ from typing import Any
 import zmq
 
 from streamgate.data import Frame, InputError, Result
+from streamgate.data.expiry import Decision
 from streamgate.gating.gate import prepare
 from streamgate.live.config import Config
 from streamgate.live.configured_targets import ConfiguredTargets
 from streamgate.live.control_server import Command, ControlServer
 from streamgate.live.fitter import Fitter, Outcome
 from streamgate.live.network.sockets import Closing, Sockets
+from streamgate.live.outputs.equipment import Equipment
 from streamgate.live.outputs.recorder import Recorder
 from streamgate.live.outputs.sink import Outlet, Sink
 from streamgate.live.session.session import Session
@@ -48,6 +50,7 @@ class Service(Closing):
         self.outlets: list[Outlet] = []
         self.status: dict[str, Any] = {}
         self._volume: VolumeOutput | None = None
+        self._equipment: Equipment | None = None
         self._announced: Reference | None = None  # to the outlets; the gate's may have grown since
         self._targets = ConfiguredTargets(config.targets)
         with ExitStack() as stack:
@@ -83,6 +86,8 @@ class Service(Closing):
             for why in self._targets.failures.values():
                 raise InputError(why)
             self._swap(reference)
+        if ports := [output.url for output in config.outputs if output.is_serial]:
+            self._equipment = stack.enter_context(Equipment(ports))
         self._sources = stack.enter_context(
             Sources(config.sources, config.views, sockets, config.breathing)
         )
@@ -91,10 +96,10 @@ class Service(Closing):
         self._publish_status(monotonic())
         self._control = ControlServer(control, self, self._sources.wake)
         stack.callback(self._control.close)
-        if config.igtl_output:
+        for url, peers, name in config.igtl_outputs:
             from streamgate.live.outputs.igtl import IgtlOutput  # needs an extra
 
-            self.attach(IgtlOutput(config.igtl_output, config.igtl_peers))
+            self.attach(IgtlOutput(url, peers, name))
         if config.record:  # last, so that a service that cannot start leaves no file
             self.attach(Recorder(config.record, config, gated=True))
 
@@ -174,12 +179,18 @@ class Service(Closing):
             session.skip(frame)
         else:
             result = session.process(frame, age + self._delays.get(view, 0.0))
+            if self._equipment:  # first, as it is what the latency counts to
+                self._switch(self._equipment, monotonic())
             self._publish(*wire.encode_result(result, monotonic()))
         self._changed |= self._report.count(frame, result, monotonic())
         for outlet in self.outlets:
             outlet.frame(frame, result)
         if frame.breathing == "free" and self._announced:  # which a saved reference may not know
             self._swap(self._announced.breathing_freely(view))
+
+    def _switch(self, equipment: Equipment, now: float) -> None:
+        is_open = self._session.is_open(now) and not self._stopping
+        equipment.follow(Decision.received(is_open, now, is_open and self._session.valid_for(now)))
 
     def _refuse(self, problem: Problem) -> None:
         if result := self._apply(problem.event):
@@ -239,6 +250,10 @@ class Service(Closing):
             outlet.call("on_reference", reference)
 
     def _publish_status(self, now: float) -> None:
+        if self._equipment:
+            if (fault := self._equipment.fault) != self._session.output_fault:
+                self._apply({"kind": "output", "fault": fault})
+            self._switch(self._equipment, now)
         status = {"v": wire.VERSION, "sent": now, **self._report.status(now)}
         status["latency"], status["control"] = self._config.latency, self.control_url
         status["unmarked"] = self._targets.unmarked
@@ -246,6 +261,8 @@ class Service(Closing):
         if self._stopping:
             status.update(open=False, valid_for=0.0, reason="stopped", detail="the service stopped")
         status["outputs"] = {outlet.sink.name: outlet.state for outlet in self.outlets}
+        if self._equipment:
+            status["outputs"] |= self._equipment.states
         if self._volume:
             status["outputs"]["volume"], status["volume"] = self._volume.state, self._volume.urls
         self._publish(wire.STATUS_TOPIC, wire.pack(status))

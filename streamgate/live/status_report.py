@@ -146,6 +146,8 @@ class StatusReport:
         }
 
     def _why_closed(self, views: dict[str, dict[str, Any]]) -> tuple[str, str]:
+        if self._session.output_fault:
+            return Status.OUTPUT_FAILED, self._session.output_fault
         if self._session.held:
             return Status.HELD, "held by a command, until resume"
         if self._session.refusal:

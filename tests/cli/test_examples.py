@@ -44,7 +44,7 @@ def test_each_config_opens_the_gate_at_exhale(path, tmp_path):
         frames_of(dict(zip(names, clips.values(), strict=True)))
         for clips in (scan.training, scan.live)
     )
-    for key in "source", "results", "igtl_output", "record":
+    for key in "source", "results", "output", "record":
         settings.pop(key, None)
     with rig(**settings | {"training": 19}) as made:
         made.ask_all(training)

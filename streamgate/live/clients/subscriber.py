@@ -3,7 +3,7 @@
 import math
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from time import monotonic
 from typing import Any
 
@@ -28,7 +28,7 @@ class Subscriber(Closing):
                 print(result.amplitude, gate.open)
 
     Act on `open`, which can be read at any moment. It is False as soon as the service is silent or
-    its word has expired.
+    its word has expired. `on_decision` is called from that thread with each `Decision`.
     """
 
     def __init__(
@@ -37,8 +37,9 @@ class Subscriber(Closing):
         *,
         key: KeyFile | None = None,
         server: KeyFile | None = None,
+        on_decision: Callable[[Decision], object] = lambda _: None,
     ) -> None:
-        self._url, self._server = url, server
+        self._url, self._server, self._on_decision = url, server, on_decision
         self._sockets = Sockets(key)
         try:
             self._socket = self._connect()
@@ -105,6 +106,7 @@ class Subscriber(Closing):
                     self._socket, lag, tried = self._connect(), Lag(math.inf), monotonic()
             except (InputError, ValueError, KeyError, TypeError):  # not a service of our version
                 self._decision = Decision()
+            self._on_decision(self._decision)
 
     def _take(self, topic: bytes, message: dict[str, Any], sent: float) -> None:
         with self._news:

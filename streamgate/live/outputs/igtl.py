@@ -29,11 +29,10 @@ SEND_BUFFER = 2**16  # bytes; a small one keeps a slow client from reading the d
 class IgtlOutput(Sink):
     """Each client has a thread that sends it the newest state, and skips any in between."""
 
-    name = "igtl_output"
-
-    def __init__(self, url: str, peers: Sequence[str] = ()) -> None:
+    def __init__(self, url: str, peers: Sequence[str] = (), name: str = "igtl_output") -> None:
         if not url.startswith("igtl://"):
-            raise InputError(f"igtl_output should be igtl://HOST:PORT, not {url!r}")
+            raise InputError(f"{name} should be igtl://HOST:PORT, not {url!r}")
+        self.name = name
         listener = tcp.Listener(address.parse(url, PORT), peers)
         self.address = listener.address
         self._decision = Decision()

@@ -35,6 +35,7 @@ class Session:
         self.gate: Gate | None = None
         self.rule, self.held = rule, False
         self.refusal: Fault | None = None  # of a message of no known view, until a frame is gated
+        self.output_fault: str | None = None  # while equipment cannot be told, the gate is closed
         self.recentres: list[dict[str, Any]] = []  # how far each has moved the zero
         self._settings: dict[str, Any] = {"latency": latency, "max_age": max_age, "grow": grow}
         self._pace = Pace()
@@ -123,8 +124,7 @@ class Session:
             self.gate.swap(reference)
         else:
             self.gate = Gate(reference, rule=self.rule, **self._settings)
-            if self.held:
-                self.gate.hold()
+            self._hold_if_due()
         self._learned = reference.views
         self.training.learned_bytes = {
             name: len(view.clip) * view.clip.frames[0].nbytes
@@ -138,8 +138,10 @@ class Session:
                 return self._fault(view, Status(status), detail, now)
             case {"kind": "hold" | "resume" as kind}:
                 self.held = kind == "hold"
-                if self.gate:
-                    self.gate.hold() if self.held else self.gate.resume()
+                self._hold_if_due()
+            case {"kind": "output", "fault": fault}:
+                self.output_fault = fault
+                self._hold_if_due()
             case {"kind": "rule", "rule": {**table}}:
                 self._set_rule(rule_from_table(table))  # type: ignore[arg-type]
             case {"kind": "retrain", "views": [*views]}:
@@ -160,6 +162,16 @@ class Session:
             case _:
                 raise InputError(f"cannot do {dict(event)!r:.100}")
         return None
+
+    def _hold_if_due(self) -> None:
+        if self.gate is None:
+            return
+        if self.output_fault:
+            self.gate.hold(Fault(Status.OUTPUT_FAILED, self.output_fault))
+        elif self.held:
+            self.gate.hold()
+        else:
+            self.gate.resume()
 
     def _fault(self, view: str | None, status: Status, detail: str, now: float) -> Result | None:
         learned = view in self._learned
