@@ -22,7 +22,8 @@ def repeat_frames(clip: Clip, fps: float) -> Clip:
     """A grabber that runs at `fps`, faster than the scanner, and so repeats frames."""
     times = np.arange(clip.times[0], clip.times[-1], 1 / fps)
     newest = np.searchsorted(clip.times, times, "right") - 1
-    return replace(clip, frames=clip.frames[newest], times=times)
+    poses = None if clip.poses is None else clip.poses[newest]
+    return replace(clip, frames=clip.frames[newest], times=times, poses=poses)
 
 
 def with_text(clip: Clip) -> Clip:

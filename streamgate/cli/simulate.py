@@ -14,7 +14,9 @@ from streamgate.protocols import wire
 
 
 def command(
-    views: Annotated[str, typer.Option(help="Any number of mr, us and vol.")] = "mr us",
+    views: Annotated[
+        str, typer.Option(help="Any number of mr, us, vol, tracked and us3d.")
+    ] = "mr us",
     timing: Annotated[
         str, typer.Option(help="simultaneous, interleaved or sequential.")
     ] = "simultaneous",
@@ -23,7 +25,7 @@ def command(
     speed: publishing.Speed = 1.0,
     size: Annotated[int, typer.Option(max=2048, help="Pixels along a frame's side.")] = 192,
     fps: Annotated[
-        float | None, typer.Option(help="For each view.", show_default="mr 8, us 20, vol 4")
+        float | None, typer.Option(help="For each view.", show_default="4 to 20, by kind")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Which person.")] = 0,
     variation: Annotated[

@@ -96,7 +96,7 @@ def command(
         reference, found = _open(scans, saved, track)
         if guide is not None and guide not in found:
             raise InputError(f"--slice is one of {list(found)}, not {guide!r}")
-        clips = choose(found, scans.views) if scans.views or size else _placed(found)
+        clips = _placed(found) if reference and not scans.views else choose(found, scans.views)
         missing = len(reference.rejected.keys() - found.keys()) if reference else 0
         slab = lay_out(clips, size, guide, missing)
         output.take_identity(clips, slab)
@@ -115,6 +115,7 @@ def command(
 
 
 def _placed(clips: dict[str, Clip]) -> dict[str, Clip]:
+    """A reference may also hold views that only drive, such as an untracked probe."""
     return {name: clip for name, clip in clips.items() if clip.affine is not None} or clips
 
 

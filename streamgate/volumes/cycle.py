@@ -38,8 +38,8 @@ class Cycle:
 def learn_cycle(view: View) -> Cycle:
     """Raises InputError where the view's frames cannot be placed."""
     clip, usable = view.clip, np.flatnonzero(view.usable)
-    pose, slips = steady_pose(clip, usable, view.coordinates[usable])
-    placed, note = usable[slips <= SLIP], movement(slips)
+    pose, slips = steady_pose(view)
+    placed, note = usable[slips[usable] <= SLIP], movement(slips)
     if 2 * len(placed) <= len(usable):
         raise InputError(f"{note}; hold it still, and in the tracker's sight")
     frames = _spread(placed, MOST_FRAMES)

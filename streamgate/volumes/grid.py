@@ -54,11 +54,14 @@ def find_grid(views: Sequence[Box], voxel: Any) -> Box:
     affine[:3, :3], affine[:3, 3] = axes * spacing, views[0].affine[:3, 3]
     corners = np.linalg.solve(affine, np.hstack([view.corners() for view in views]))[:3]
     low, high = np.floor(corners.min(axis=1) + SNAP), np.ceil(corners.max(axis=1) - SNAP)
-    if (count := math.prod((high - low + 1).tolist())) > MAX_VOXELS:
+    # Where views overlap, each holds its own readings of a voxel.
+    covered = sum(math.prod(view.shape) * view.spacing.prod() for view in views) / spacing.prod()
+    if (count := max(math.prod((high - low + 1).tolist()), covered)) > MAX_VOXELS:
         enough = spacing.max() * (count / MAX_VOXELS) ** (1 / 3) * 1.1
         raise InputError(
             f"a grid of {' x '.join(f'{n:.0f}' for n in high - low + 1)} voxels is over the limit "
-            f"of {MAX_VOXELS:,}: choose fewer views, or a voxel of {enough:.2g} mm or more"
+            f"of {MAX_VOXELS:,}, overlaps included: choose fewer views, or a voxel of "
+            f"{enough:.2g} mm or more"
         )
     affine[:, 3] = affine @ [*low, 1]
     return Box(affine, tuple((high - low + 1).astype(int).tolist()))

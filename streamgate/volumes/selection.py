@@ -11,6 +11,7 @@ from streamgate.reference.view import View
 from streamgate.volumes.grid import MAX_VOXELS, Box
 from streamgate.volumes.steady_pose import with_normal
 
+SLICE_COST = 4  # times the memory of a 3D view's pixel, as a slice's keys have a finer grid
 # With these, a frame's coordinate is not the patient's state.
 ASTRAY = {Status.BLANK, Status.NOISE, Status.UNFAMILIAR, Status.MOVED, Status.FROZEN}
 ASTRAY |= {Status.NEEDS_RECENTRE}
@@ -46,8 +47,12 @@ def choose_views(reference: Reference, wanted: Sequence[str] | None) -> dict[str
             raise InputError(f"view {name!r} has no affine, so nothing says where it lies")
         if np.linalg.matrix_rank(box_of(view).affine[:3, :3]) < 3:
             raise InputError(f"the affine of view {name!r} gives its pixels no size")
-    if (count := sum(math.prod(box_of(view).shape) for view in views.values())) > MAX_VOXELS:
-        raise InputError(f"the views' {count:,} pixels are over the limit of {MAX_VOXELS:,}")
+    shapes = [box_of(view).shape for view in views.values()]
+    if sum(math.prod(s) * (SLICE_COST if s[0] == 1 else 1) for s in shapes) > MAX_VOXELS:
+        raise InputError(
+            f"the views are over the limit of {MAX_VOXELS // SLICE_COST:,} pixels in slices, or "
+            f"{MAX_VOXELS:,} in 3D views: choose fewer"
+        )
     return views
 
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamgate.data import Clip
 from streamgate.data.poses import is_tracked
+from streamgate.reference.view import View
 
 SLIP = 3.0  # mm at the image's corners: a degree of tilt, which a steady hand stays within
 ROUNDS = 4  # of fitting the half of the frames that fit best
@@ -21,16 +21,17 @@ class Pose(NamedTuple):
         return self.affine + np.tensordot(state - self.centre, self.ride, 1)
 
 
-def steady_pose(clip: Clip, frames: np.ndarray, states: np.ndarray) -> tuple[Pose, np.ndarray]:
-    """The pose, and the mm by which each of `frames` lay off it: infinite where it has none."""
-    centre, slips = states.mean(axis=0), np.zeros(len(frames))
-    shape = (1, *clip.frames.shape[1:])[-3:]
+def steady_pose(view: View) -> tuple[Pose, np.ndarray]:
+    """That of its usable frames, and the mm by which each frame lay off it: infinite if unknown."""
+    clip, centre = view.clip, view.coordinates[view.usable].mean(axis=0)
+    shape, slips = (1, *clip.frames.shape[1:])[-3:], np.zeros(len(clip))
     fitted = np.array([clip.affine, *np.zeros((2, 4, 4))])
     if clip.poses is not None:
-        known = is_tracked(clip.poses[frames])
+        known, steps = is_tracked(clip.poses), view.coordinates - centre
+        steps[: view.steady[0]] = steps[view.steady[1] :] = 0  # where the images could not tell
         slips[~known] = np.inf
-        if known.any():
-            fitted, slips[known] = _fit(clip.poses[frames[known]], states[known] - centre, shape)
+        if (known & view.usable).any():
+            fitted, slips[known] = _fit(clip.poses[known], steps[known], view.usable[known], shape)
     return Pose(with_normal(fitted[0], shape), centre, fitted[1:]), slips
 
 
@@ -44,17 +45,17 @@ def with_normal(affine: Any, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _fit(
-    poses: np.ndarray, steps: np.ndarray, shape: tuple[int, ...]
+    poses: np.ndarray, steps: np.ndarray, usable: np.ndarray, shape: tuple[int, ...]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Least trimmed squares of pose = affine + step . ride, and each pose's slip from that."""
     corners = np.array([(*corner, 1) for corner in product(*((0, n - 1) for n in shape))]).T
-    causes, expected = np.c_[np.ones(len(steps)), steps], np.median(poses, axis=0)
+    causes, expected = np.c_[np.ones(len(steps)), steps], np.median(poses[usable], axis=0)
 
     def slips() -> np.ndarray:
         return np.linalg.norm((poses - expected)[:, :3] @ corners, axis=1).max(axis=1)
 
     for _ in range(ROUNDS):
-        near = slips() <= max(np.median(slips()), SLIP)
+        near = usable & (slips() <= max(np.median(slips()[usable]), SLIP))
         fitted = np.linalg.lstsq(causes[near], poses[near].reshape(-1, 16))[0].reshape(3, 4, 4)
         expected = np.tensordot(causes, fitted, 1)
     return fitted, slips()

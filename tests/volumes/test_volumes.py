@@ -1,5 +1,8 @@
+import re
+import runpy
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -199,3 +202,9 @@ def test_a_real_frame_is_foretold_better_than_by_its_best_match(data):
         errors.append([1 - likeness(image, frame[:, 70:]) for image in shown])
     ours, theirs = np.median(errors, axis=0)
     assert ours < 0.8 * theirs
+
+
+def test_the_example_follows_the_truth(capsys):
+    runpy.run_path(str(Path(__file__).parents[2] / "examples/compound_ultrasound.py"))
+    found = [float(r) for r in re.findall(r"r = (\S+)", capsys.readouterr().out)]
+    assert len(found) == 10 and min(found) > 0.8
