@@ -5,6 +5,7 @@ move almost alike, so where one of them moves less, the person breathed less whi
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -35,17 +36,19 @@ class Level(NamedTuple):
         return (state - (self.offset, 0)) / self.scale
 
 
-def levels(reference: Reference, places: Mapping[str, float]) -> dict[str, Level]:
+def levels(
+    reference: Reference, places: Mapping[str, float], sound: Mapping[str, np.ndarray]
+) -> dict[str, Level]:
     """Of parallel slices at these mm along their normal, and of the views that time ties to them.
 
-    A view that has none keeps its scale.
+    A view that has none keeps its scale. `sound` marks frames, for the views that were screened.
     """
     decided = {name: view for name, view in reference.views.items() if view.decided}
     slices = [name for name in places if name in decided and decided[name].millimetres]
     if reference.method != "anchored" or len(slices) < 3:
         return {}
     count, names = len(slices), [*slices, *(name for name in decided if name not in slices)]
-    breaths, ties = _breaths_and_ties([decided[name].steady_part() for name in names])
+    breaths, ties = _breaths_and_ties([_mended(decided[name], sound.get(name)) for name in names])
     exhales, depths = np.array([(b.exhale, b.depth) for b in breaths]).T
 
     at, units = np.array([(places[n], np.log(decided[n].millimetres or 1)) for n in slices]).T
@@ -58,6 +61,14 @@ def levels(reference: Reference, places: Mapping[str, float]) -> dict[str, Level
     offsets = (offsets - offsets[:count].mean()) * stretch + exhales[:count].mean()
     tied = {*range(count), *(max(t.a, t.b) for t in ties if min(t.a, t.b) < count)}
     return {names[i]: Level(scales[i], offsets[i] - exhales[i] * scales[i]) for i in tied}
+
+
+def _mended(view: View, sound: np.ndarray | None) -> View:
+    """From its first sound frame to its last, with the faulty ones' coordinates interpolated."""
+    frames, times = np.flatnonzero(view.usable if sound is None else sound), view.clip.times
+    coordinates = [np.interp(times, times[frames], each) for each in view.coordinates[frames].T]
+    steady = frames[0], frames[-1] + 1
+    return replace(view, coordinates=np.transpose(coordinates), steady=steady).steady_part()
 
 
 def _motion(

@@ -58,7 +58,8 @@ class Volumes:
         self._readings, self._blank = compound(grid, self.cycles, gap)
         normal = next(iter(boxes.values())).normal
         places = {name: box.affine[:3, 3] @ normal for name, box in boxes.items() if gap}
-        self._levels = levelling.levels(reference, places)
+        sound = {name: cycle.sound for name, cycle in self.cycles.items()}
+        self._levels = levelling.levels(reference, places, sound)
         self._states = np.vstack([self.level(n).common(c.states) for n, c in self.cycles.items()])
 
     def _learn(self, name: str, view: View, like: "Volumes | None") -> None:

@@ -133,6 +133,15 @@ def test_blank_and_faulty_frames_are_never_used():
         assert np.corrcoef(ours.voxels[2].ravel(), theirs.voxels[2].ravel())[0, 1] > 0.998
 
 
+def test_a_blank_first_frame_does_not_put_its_slice_out_of_step():
+    clips, clean = dict(scan().training), streamgate.Stack(reference())
+    for view in "mr1", "mr3":
+        clips[view] = replace(clips[view], frames=clips[view].frames.copy())
+        clips[view].frames[:2] = 0
+    spoilt = streamgate.Stack(streamgate.fit(clips))
+    assert abs(depth_shown(spoilt[0].voxels) - depth_shown(clean[0].voxels)).max() <= 0.75
+
+
 def test_a_volume_for_each_frame_of_a_slice():
     clips = dict(scan().training)
     clips["mr2"] = replace(clips["mr2"], frames=clips["mr2"].frames.copy())

@@ -151,7 +151,7 @@ def test_a_slice_that_moves_little_is_not_taken_for_a_shallow_breath():
     reference, places = person(MR)[1], {"mr1": 0, "mr2": 5, "mr3": 10}
     view = reference.views["mr3"]
     stiff = {**reference.views, "mr3": replace(view, millimetres=0.3 * view.millimetres)}
-    assert levels(replace(reference, views=stiff), places)["mr3"].scale > 0.8
+    assert levels(replace(reference, views=stiff), places, {})["mr3"].scale > 0.8
 
 
 def test_refusals_name_their_cause():

@@ -32,6 +32,8 @@ class Builder:
         # Views that are taken in turn join one by one.
         learned = wanted and ([name for name in wanted if name in reference.views] or wanted)
         self._volumes = Volumes(reference, learned, self._config.volume_voxel, like=self._volumes)
+        for name in (name for name in wanted or () if name not in reference.views):
+            self._volumes.notes[name] = "not learned yet"
         return {}
 
     def show(self, request: dict[str, Any], _: list[bytes]) -> dict[str, Any]:
