@@ -9,6 +9,7 @@ from math import nan
 import numpy as np
 
 from streamgate.data import Result, Status
+from streamgate.volumes.selection import ASTRAY
 
 STATUSES = list(Status)
 SPREAD = 5, 95  # percentiles between which motion is measured
@@ -27,6 +28,16 @@ class Trace:
     details: dict[Status, str]  # the first that came with each status
     drift: np.ndarray  # mm
     targets: dict[str, np.ndarray]  # (frames, 3) mm from the planned place
+    age: np.ndarray
+    valid_for: np.ndarray
+
+    def has(self, *statuses: Status) -> np.ndarray:
+        return np.isin(self.status, [STATUSES.index(status) for status in statuses])
+
+    @property
+    def sound(self) -> np.ndarray:
+        """The frames whose amplitude is the patient's, also where the gate was shut."""
+        return np.isfinite(self.amplitude) & ~self.has(*ASTRAY, Status.TIME_REVERSED)
 
     @property
     def trusted(self) -> np.ndarray:
@@ -94,7 +105,8 @@ def collect(results: Iterable[Result], order: Iterable[str] = ()) -> dict[str, T
     offsets: dict[str, dict[str, array]] = defaultdict(lambda: defaultdict(lambda: array("d")))
     number = {status: index for index, status in enumerate(STATUSES)}
     for r in results:
-        values = r.time, r.amplitude, r.displacement, r.rate, r.open, number[r.status], r.drift
+        gate = r.open, number[r.status], r.age, r.valid_for
+        values = r.time, r.amplitude, r.displacement, r.rate, r.drift, *gate
         for name, found in r.targets.items():
             offset = (0.0, *found.offset)[-3:]
             offsets[r.view][name].extend([len(rows[r.view]) // len(values), *offset])
@@ -102,11 +114,11 @@ def collect(results: Iterable[Result], order: Iterable[str] = ()) -> dict[str, T
         details[r.view].setdefault(r.status, r.detail)
     traces = {}
     for view, flat in rows.items():
-        table = np.reshape(flat, (-1, 7))
+        table = np.reshape(flat, (-1, 9))
         timed = np.isfinite(table[:, 0])
         targets = {name: _by_row(own, len(table))[timed] for name, own in offsets[view].items()}
-        time, amplitude, mm, rate, is_open, status, drift = table[timed].T
+        time, amplitude, mm, rate, drift, is_open, status, age, valid_for = table[timed].T
         if len(time):
-            gate = is_open > 0, status.astype(int), details[view]
-            traces[view] = Trace(time, amplitude, mm, rate, *gate, drift, targets)
+            said = is_open > 0, status.astype(int), details[view]
+            traces[view] = Trace(time, amplitude, mm, rate, *said, drift, targets, age, valid_for)
     return traces

@@ -47,7 +47,7 @@ def _stride(clip: Clip, selection: Selection) -> float:
     return frame_interval(clip.times) * len(clip) / len(selection.landmarks)
 
 
-def _motion(clip: Clip, selection: Selection) -> Motion:
+def motion_of(clip: Clip, selection: Selection) -> Motion:
     """Of the landmarks, without the heartbeat."""
     landmarks, interval = selection.landmarks, frame_interval(clip.times)
     guess = best_guess(selection.images, landmarks, interval)
@@ -68,7 +68,7 @@ def _steady_part(name: str, whole: Clip, roi: Region | None) -> tuple[int, Clip,
             np.inf,
         )
         if not disturbed.any():
-            motion = _motion(clip, selection)
+            motion = motion_of(clip, selection)
             displaced = steadiness.displaced(motion, _stride(clip, selection))
             disturbed, worst = displaced > 1, displaced.max()
         first, stop = steadiness.steady_range(times[disturbed], clip.times)
