@@ -102,7 +102,7 @@ class Gate:
         sound = fault is None or (fault.status is _DRIFT and placement.fault is None)
         targets: dict[str, Found] = {}
         if self._targets.trackers:
-            targets, lost = self._targets.follow(view, placement, breath, timing.step, sound)
+            targets, lost = self._targets.follow(view, placement, breath, timing.step * sound)
             fault, sound = fault or lost or self._rule_state.judge(targets), sound and not lost
         if sound:
             self._learn_from(state, timing, placement, breath)
@@ -165,7 +165,7 @@ class Gate:
         self.exhale, collector = breath.exhale, state.collector
         if self._grow and not collector.lowest < breath.exhale < collector.highest:
             if not placement.stale:
-                collector.add(placement.pixels, timing.time, placement.coordinate, breath.exhale)
+                collector.add(placement.volume, timing.time, placement.coordinate, breath.exhale)
             if collector.full and not self._learner:
                 self._learner = Learner(state.name, collector, timing.now)
         if self._learner and self._learner.is_due(timing.now):

@@ -1,6 +1,7 @@
 """Find each target of the reference in a frame of any view."""
 
-from typing import Any
+import struct
+from operator import itemgetter
 
 import numpy as np
 
@@ -10,12 +11,12 @@ from streamgate.gating.target_filter import BIAS, DRIFT, ERROR, OFFSET, POINT, P
 from streamgate.gating.tracker import Breath
 from streamgate.gating.view_state import Placement
 from streamgate.imaging import patch
-from streamgate.imaging.cells import as_volume
 from streamgate.reference.model import Reference
 from streamgate.reference.targets.marked import MarkedTarget
 
 # The amplitude of such a frame does not say where the tissue is now, and nor do its pixels.
 _SHOWS_NOTHING = Status.BLANK, Status.NOISE, Status.FROZEN, Status.UNFAMILIAR
+_unpack = struct.Struct(f"{kernels.OUTPUTS}d").unpack
 
 
 class TargetTracker:
@@ -25,7 +26,13 @@ class TargetTracker:
         self._name, self.target = name, (target := reference.targets[name])
         home, own = reference.views.get(target.view), target.surrogates[target.view]
         affine = home.clip.affine if home and not target.stale else None
-        self._has_position, self._first_axis = affine is not None, 3 - target.mask.ndim
+        self._first_axis = 3 - target.mask.ndim
+        along_axes = (
+            slice(at + self._first_axis, at + 3) for at in (POINT, OFFSET, PREDICTED, DRIFT)
+        )
+        position = slice(POSITION, POSITION if affine is None else POSITION + 3)
+        self._fields = itemgetter(*along_axes, position, ERROR)
+        self._home = None if target.stale else target.view
         self._views = {}
         for view, learned in reference.views.items():
             weights = target.surrogates[view].weights if view in target.surrogates else np.empty(0)
@@ -48,22 +55,20 @@ class TargetTracker:
         )
         self.fault: Fault | None = None
 
-    def follow(
-        self, view: str, placement: Placement, breath: Breath, step: float, trusted: bool
-    ) -> Found:
-        """`step` is the seconds since the view's last frame. Only a `trusted` one counts."""
+    def follow(self, view: str, placement: Placement, breath: Breath, step: float) -> Found:
+        """`step` is the seconds that the frame counts for, which is 0 if it is not trusted."""
         (model, weights), state, target = self._views[view], self.state, self.target
-        kernels.expect(model, state, weights, placement.image, self._middle, *placement.coordinate)
-        fault, seen = placement.fault, False
-        lost, step = bool(target.stale), step if trusted else 0.0
-        if view == target.view and not (lost or (fault and fault.status in _SHOWS_NOTHING)):
+        (amplitude, lead), fault = placement.coordinate, placement.fault
+        kernels.expect(model, state, weights, placement.image, self._middle, amplitude, lead)
+        seen, lost = False, self._home is None
+        if view == self._home and not (fault and fault.status in _SHOWS_NOTHING):
             layout, template = target.patch
-            patch.fill(as_volume(placement.pixels), layout, target.still, self._middle, self._box)
+            patch.fill(placement.volume, layout, target.still, self._middle, self._box)
             seen = kernels.observe(model, state, layout, template, self._box, self._middle, step)
             lost = not seen
         known = seen or not (lost or fault)
-        rest = step if known and breath.amplitude < breath.exhale + kernels.RESTING else 0.0
-        kernels.report(model, state, self._out, breath.predicted - breath.amplitude, rest, known)
+        rest = step if known and amplitude < breath.exhale + kernels.RESTING else 0.0
+        kernels.report(model, state, self._out, breath.predicted - amplitude, rest, known)
         self._model, self.fault = model, self._lost if lost else None
         return self._found(seen)
 
@@ -73,17 +78,8 @@ class TargetTracker:
         return self._found(False)
 
     def _found(self, seen: bool) -> Found:
-        values: Any = tuple(self._out.tolist())
-        first = self._first_axis
-        return Found(
-            values[POINT + first : POINT + 3],
-            values[OFFSET + first : OFFSET + 3],
-            values[PREDICTED + first : PREDICTED + 3],
-            values[DRIFT + first : DRIFT + 3],
-            values[POSITION : POSITION + 3] if self._has_position else None,
-            values[ERROR],
-            seen,
-        )
+        point, offset, predicted, drift, position, error = self._fields(_unpack(self._out))
+        return Found(point, offset, predicted, drift, position or None, error, seen)
 
     @property
     def slope(self) -> np.ndarray:
@@ -114,12 +110,12 @@ class Targets:
             self.trackers[name].take_over(old[name])
 
     def follow(
-        self, view: str, placement: Placement, breath: Breath, step: float, trusted: bool
+        self, view: str, placement: Placement, breath: Breath, step: float
     ) -> tuple[dict[str, Found], Fault | None]:
         """(each target, the first that is lost)."""
         found, lost = {}, None
         for name, tracker in self.trackers.items():
-            found[name] = tracker.follow(view, placement, breath, step, trusted)
+            found[name] = tracker.follow(view, placement, breath, step)
             lost = lost or tracker.fault
         return found, lost
 

@@ -16,6 +16,7 @@ from streamgate.gating.checks.time_order import TimeOrderCheck, Timing
 from streamgate.gating.checks.zero import check_zero
 from streamgate.gating.growing import Collector
 from streamgate.gating.tracker import Sample, Tracker
+from streamgate.imaging.cells import as_volume
 from streamgate.reference.locator import Locator
 from streamgate.reference.matches import Matcher
 from streamgate.reference.model import Reference
@@ -32,7 +33,7 @@ class Placement(Struct, frozen=True, gc=False):
     displacement: float | None  # mm
     stale: float  # seconds for which the picture has been the same
     fault: Fault | None
-    pixels: np.ndarray
+    volume: np.ndarray  # its pixels, with three axes
     image: np.ndarray  # its normalised cells, until the view's next frame
 
 
@@ -88,7 +89,7 @@ class ViewState:
         frame = as_frame(pixels, self._shape)
         if isinstance(frame, Fault):
             return frame
-        coordinate = self._locator.locate(frame, timing.time)
+        coordinate = self._locator.locate_volume(volume := as_volume(frame), timing.time)
         amplitude, millimetres = coordinate[0], self.view.millimetres
         if not math.isfinite(amplitude):
             return NOT_FINITE
@@ -100,7 +101,7 @@ class ViewState:
             self._locator.forget()
         fault = mismatch or frozen or self._reach.check(amplitude)
         displacement = millimetres and amplitude * millimetres
-        return Placement(coordinate, displacement, stale, fault, frame, self._locator.image)
+        return Placement(coordinate, displacement, stale, fault, volume, self._locator.image)
 
     def sample(self, timing: Timing, placement: Placement, latency: float) -> Sample:
         """The frame as a sample of the breath. A repeated picture is older than its time says."""

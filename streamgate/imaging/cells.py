@@ -69,7 +69,7 @@ def _sum_cells(
 
 
 @kernel
-def _bin(
+def bin_volume(
     pixels: np.ndarray, slices: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray
 ) -> None:
     left, width, last = np.uint64(columns[0]), columns[-1] - columns[0], len(columns) - 2
@@ -106,7 +106,7 @@ def compile_for_frames(function: Any, *others: Any) -> None:
 
 @cache
 def prepare() -> None:
-    compile_for_frames(_bin, *3 * [numba.int64[::1]], numba.float32[::1])
+    compile_for_frames(bin_volume, *3 * [numba.int64[::1]], numba.float32[::1])
 
 
 def as_volume(pixels: np.ndarray) -> np.ndarray:
@@ -119,7 +119,7 @@ def as_volume(pixels: np.ndarray) -> np.ndarray:
 
 def bin_frame(pixels: np.ndarray, grid: Grid, out: np.ndarray) -> None:
     """Write each cell's mean to `out`, in C order. Call `prepare` first."""
-    _bin(as_volume(pixels), *grid, out)
+    bin_volume(as_volume(pixels), *grid, out)
 
 
 def bin_all(frames: Iterable[np.ndarray], grid: Grid) -> np.ndarray:

@@ -28,7 +28,7 @@ def make_layout(extent: np.ndarray, spacing: np.ndarray, flat: bool) -> np.ndarr
     """For tissue that reaches `extent` mm from its middle along each axis."""
     step = np.maximum(np.round(extent.max() / (CELLS if flat else VOLUME_CELLS) / spacing), 1)
     reach = np.maximum(np.round(SEARCHED / spacing / step), 2)
-    layout = np.array([step, np.ceil(extent / spacing / step) + 1 + reach, reach], np.int64)
+    layout = np.array([step, extent // (spacing * step) + 1 + reach, reach], np.int64)
     if flat:
         layout[:, 0] = 1, 0, 0
     return layout

@@ -37,11 +37,12 @@ class Changes:
         pictures, sums = np.zeros((LEVELS, *frames[0].shape), np.float32), np.zeros((LEVELS, 2))
         for frame, own in zip(frames, amplitude.tolist(), strict=True):
             if 0 <= (level := round((own - low) / (high - low) * (LEVELS - 1))) < LEVELS:
-                pictures[level] += frame / np.float32(abs(frame).mean() + 1e-20)
+                pictures[level] += frame
                 sums[level] += 1, own
         seen = sums[:, 0] > 0
-        counts, levels = sums[seen, 0].astype(np.float32), sums[seen, 1] / sums[seen, 0]
-        self._pictures, self._depths = pictures[seen] / counts[:, None, None, None], levels - depth
+        pictures, levels = pictures[seen], sums[seen, 1] / sums[seen, 0]
+        brightness = abs(pictures).mean((1, 2, 3), keepdims=True) + np.float32(1e-20)
+        self._pictures, self._depths = pictures / brightness, levels - depth
         self._changes = list(np.diff(self._pictures, axis=0))
         self._levels = (levels[1:] + levels[:-1]) / 2 - depth
 

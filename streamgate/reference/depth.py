@@ -10,8 +10,10 @@ from streamgate.imaging.features import principal_courses, without
 from streamgate.imaging.registration import Motion, standardised
 from streamgate.respiration.filters import paced_part, unexplained
 from streamgate.respiration.heartbeat import without_heartbeat
+from streamgate.respiration.lead import leads
 
 OTHER_MODES = 3  # of motion, searched for a heartbeat: its two phases, and one more
+SLUGGISH = 0.7  # seconds by which a belly can lag, which is still the same breath
 ROUNDS = 5  # of the factor analysis, which settles in about three
 LEAST_NOISE = 0.01  # of a patch, as a share of the variance of those that move most
 MOST_MOVING = 0.8  # quantile of the patches whose displacement is the depth
@@ -51,6 +53,9 @@ def rivalry(motion: Motion, interval: float) -> tuple[float, float]:
     pace = paced_part(motion.course, interval)
     main = paced_part(pace, interval) @ shifts / np.linalg.norm(pace)
     others = unexplained(without(shifts, rigid), motion.course, interval)
+    times = interval * np.arange(len(shifts))
+    late = unexplained(leads(motion.course, times, SLUGGISH)[:, None], motion.course, interval)
+    others = without(others.T, late.T / (np.linalg.norm(late) + 1e-12)).T
     paced = paced_part(principal_courses(others, 2 * OTHER_MODES), interval)
     rival = np.ptp(np.linalg.svd(paced, compute_uv=False))  # the least of them is noise
     deforming = np.linalg.norm(without(main, rigid)) + 1e-12

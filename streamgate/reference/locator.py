@@ -74,5 +74,9 @@ class Locator:
 
         Both are NaN where a pixel is not finite. The caller has checked the shape of `pixels`.
         """
-        cells.bin_frame(pixels, self._grid, self.cells)
+        return self.locate_volume(cells.as_volume(pixels), time)
+
+    def locate_volume(self, volume: np.ndarray, time: float) -> tuple[float, float]:
+        """The same, of what `as_volume` gives."""
+        cells.bin_volume(volume, *self._grid, self.cells)
         return _locate(time, *self._arguments)

@@ -12,8 +12,8 @@ from streamgate.imaging.travel import Changes
 from streamgate.reference.targets.surrogate import Path
 from streamgate.reference.view import View
 
-MOST_FRAMES = 300  # of the landmarks, which bounds the cost
-TRAVEL = 45.0  # mm that a deep breath can take a target
+MOST_FRAMES = 240  # of the landmarks, which bounds the cost
+TRAVEL = 30.0  # mm that a deep breath can take a target, beyond what a match searches
 ROUNDS = 2  # of matching all frames and averaging a sharper template, before the last
 STIFFNESS = 0, 0, 1e-4, 1e-4  # per frame, on the path's place, slope, lag and bend
 AGREED = 1.0  # mm per breath, within which the matches travel as the changes do
