@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamgate.cli.demo_screen import Screen
+from streamgate.cli.demo_screen import HOME, MARGIN, TARGET, Screen
 from streamgate.cli.service_options import on_interrupt
+from streamgate.files.target_spec import TargetSpec
+from streamgate.gating.rules import TargetWindow, rule_to_table
 from streamgate.live.clients.publisher import Publisher
 from streamgate.live.clients.replay import replay
 from streamgate.live.clients.subscriber import Subscriber
@@ -32,7 +34,7 @@ def command(
     ] = 30.0,
     monitor: Annotated[bool, typer.Option(help="Serve the live page too.")] = True,
 ) -> None:
-    """Gate a simulated person under MR and ultrasound, and compare with the truth."""
+    """Gate on a simulated person's vessel under MR and ultrasound, and compare with the truth."""
     on_interrupt(_interrupt)
     screen = Screen(LATENCY)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
@@ -41,19 +43,29 @@ def command(
             from streamgate.live.service import Service
             from streamgate_sim import acquire
             from streamgate_sim.streaming import stream
+            from streamgate_sim.targets import Vessel
 
             scan = acquire(0, "us mr mr", timing="interleaved", size=160, variation=0.2)
             training, live = stream(scan, 0, TRAINING), stream(scan, TRAINING, LONGEST + 600)
             publisher = stack.enter_context(Publisher(ANY_PORT))
             sources = (SourceConfig(publisher.url),)
-            config = Config(sources, results=ANY_PORT, training=TRAINING, latency=LATENCY)
+            vessel = Vessel(scan, HOME)
+            point = vessel.target(training[HOME].times[0]).point
+            config = Config(
+                sources,
+                targets={TARGET: TargetSpec(HOME, point)},
+                gate=rule_to_table(TargetWindow(TARGET, MARGIN)),
+                results=ANY_PORT,
+                training=TRAINING,
+                latency=LATENCY,
+            )
             service = stack.enter_context(Service(config))
         gating = threading.Thread(target=service.run)
         gating.start()
         stack.callback(gating.join)
         stack.callback(service.stop)
         subscriber = stack.enter_context(Subscriber(service.results_url))
-        screen.introduce(scan, publisher.url, service.results_url)
+        screen.introduce(scan, vessel, publisher.url, service.results_url)
         if monitor and find_spec("bokeh"):
             stack.enter_context(_monitor(service.results_url))
         elif monitor:

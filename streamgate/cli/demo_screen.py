@@ -14,9 +14,11 @@ from streamgate.live.clients.subscriber import Subscriber
 
 if TYPE_CHECKING:
     from streamgate_sim import Scan
+    from streamgate_sim.targets import Vessel
 
+TARGET, HOME, MARGIN = "vessel", "mr1", 3.0  # its name, the view that shows it, and mm
 ROW_EVERY = 0.25  # seconds
-CHART = 27  # characters, for amplitudes from -0.3 to 1.4
+CHART = 19  # characters, for amplitudes from -0.3 to 1.4
 PATIENCE = 60.0  # seconds without a result
 
 
@@ -31,9 +33,10 @@ class Screen:
         with self._console.status(""):
             yield
 
-    def introduce(self, scan: "Scan", frames: str, results: str) -> None:
-        self._scan = scan
+    def introduce(self, scan: "Scan", vessel: "Vessel", frames: str, results: str) -> None:
+        self._scan, self._vessel = scan, vessel
         self._console.print(f"A simulated person, in the views {', '.join(scan.views)}")
+        self._console.print(f"A vessel is marked in {HOME}, and gated within {MARGIN:g} mm")
         self._console.print(f"Frames on {frames}, results on {results}")
 
     def show_training(self, subscriber: Subscriber) -> None:
@@ -53,11 +56,12 @@ class Screen:
 
     def show_gating(self, subscriber: Subscriber, seconds: float) -> None:
         self._console.print(f"Gating for {seconds:g} s; Ctrl-C stops sooner\n")
-        heading = f"   s  gate    {'exhaled':<{CHART - 7}}inhaled  amplitude  true depth  matches"
+        heading = f"   s  gate    {'exhaled':<{CHART - 7}}inhaled  amplitude  true depth"
+        heading += "   vessel  matches"
         self._console.print(heading, style="bold")
         first, due, shown = _next(subscriber).time, 0.0, next(iter(self._scan.views))
         while (result := _next(subscriber)).time < first + seconds:
-            if result.amplitude is not None:
+            if result.amplitude is not None and result.targets:
                 self._results.append(result)
             if result.view == shown and result.time >= first + due:
                 self._console.print(self._row(result, due), soft_wrap=True)
@@ -68,11 +72,13 @@ class Screen:
         amplitude = np.nan if result.amplitude is None else result.amplitude
         length = round(np.interp(np.nan_to_num(amplitude), (-0.3, 1.4), (0, CHART)))
         depth = self._scan.truth(result.time)[0, 0]
+        found = result.targets.get(TARGET)
+        away = np.linalg.norm(found.offset) if found else np.nan
         matches = (f"{view} #{best[0].seq}" for view, best in (result.matches or {}).items())
         return Text.assemble(
             f"{seconds:4.1f}  ",
             (f"{gate:<8}{'=' * length:<{CHART}}", colour),
-            f"{amplitude:z11.2f}{depth:z9.1f} mm  ",
+            f"{amplitude:z11.2f}{depth:z9.1f} mm{away:6.1f} mm  ",
             (", ".join(matches), "dim") if result.status == Status.OK else (result.status, "red"),
         )
 
@@ -88,10 +94,17 @@ class Screen:
         self._console.print(
             f"  correlation with the true depth  {each}\n"
             f"  matched frames differ by         {found.match_error:.2f} mm\n"
+            f"  vessel missed by                 {self._missed():.2f} mm, from any view\n"
             f"  gate open                        {found.duty_cycle:.0%} of the time, "
             f"acting {1000 * self._latency:.0f} ms ahead\n"
             f"  diaphragm motion                 {gated}{found.free_motion:.1f} mm in all"
         )
+
+    def _missed(self) -> float:
+        points = [result.targets[TARGET].point for result in self._results]
+        truth = self._vessel.at([result.time for result in self._results])
+        spacing = self._scan.views[HOME].geometry["spacing"]
+        return float(np.linalg.norm((points - truth) * spacing, axis=1).mean())
 
 
 def _next(subscriber: Subscriber) -> Result:

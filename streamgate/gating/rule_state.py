@@ -98,8 +98,8 @@ class _Amplitude(RuleState):
 
 
 class _Duty(_Amplitude):
-    def __init__(self, rule: DutyCycle, traces: list[np.ndarray]) -> None:
-        self._start = float(np.mean([np.quantile(trace[1], rule.share) for trace in traces]))
+    def __init__(self, rule: DutyCycle, depths: list[np.ndarray]) -> None:
+        self._start = float(np.mean([np.quantile(depth, rule.share) for depth in depths]))
         super().__init__(rule.low, self._start + rule.hysteresis / 2, rule.hysteresis)
         self._share, self._now = rule.share, math.nan
 
@@ -155,12 +155,14 @@ class _Hold(_Amplitude):
 
 def rule_state(rule: Rule, reference: Reference) -> RuleState:
     views = [view for view in reference.views.values() if view.decided]
-    traces = [view.calibration.trace for view in views or reference.views.values()]
+    views = views or list(reference.views.values())
+    traces = [view.calibration.trace for view in views]
     match rule:
         case AmplitudeWindow():
             return _Amplitude(rule.low, rule.high, rule.hysteresis)
         case DutyCycle():
-            return _Duty(rule, traces)
+            # Above each view's own exhale, or a retrain after drift would move the window along.
+            return _Duty(rule, [view.calibration.trace[1] - view.exhales[0] for view in views])
         case PhaseWindow():
             return _Phase(rule)
         case BreathHold():

@@ -5,6 +5,7 @@ matches keep showing beyond the surrogate is a bias, such as drift that the embe
 It is carried to the frames of every view.
 """
 
+import math
 from functools import cache
 from typing import Any
 
@@ -17,10 +18,10 @@ from streamgate.reference.targets.surrogate import BEYOND_ERROR, FADE, TERMS, ex
 
 BIAS_SECONDS = 2.0  # over which the matches are averaged for the bias
 DRIFT_SECONDS = 2.0  # of rests, over which the offset is averaged for the drift
-RESTING = 0.1  # breaths above end-exhale, up to which the target is at rest
 SURPRISE = 9.0  # squared standard deviations between the two, beyond which the image takes over
 ASTRAY = 3.0  # mm from the surrogate, beyond which only a match as good as in training counts
-LEAST_ERROR = 0.1  # pixels: tissue deforms, and a pixel grid draws a match towards it
+LEAST_ERROR = 0.06  # pixels: tissue deforms, and a pixel grid draws a match towards it
+COVERING = 1.8  # root mean square distances that hold 95 in 100: 1.73 in a plane, 1.96 on a line
 LEAST_NOISE = 0.02  # pixels, for an axis along which nothing moves
 
 # What `report` writes.
@@ -50,7 +51,7 @@ MODEL = np.dtype(
 
 def make_model(target: MarkedTarget, view: str, affine: np.ndarray | None) -> np.ndarray:
     """How frames of `view` place the target. It is an array of one record."""
-    model, own, (image, surrogate, correlations) = (
+    model, own, (image, surrogate, correlations, (slip,)) = (
         np.zeros(1, MODEL),
         target.surrogates[view],
         target.noise,
@@ -60,9 +61,9 @@ def make_model(target: MarkedTarget, view: str, affine: np.ndarray | None) -> np
     pixel = float(np.linalg.norm(target.spacing[1:] * target.patch.layout[patch.STEP, 1:] ** 0.5))
 
     def error(covariance: np.ndarray) -> float:
-        """Twice the deviation, of this match and of that in the marked frame."""
+        """From the scatter of this match, and of that in the marked frame."""
         variance = (np.diag(covariance) + np.diag(image)) @ target.spacing**2
-        return float(np.hypot(2 * np.sqrt(variance), LEAST_ERROR * pixel))
+        return math.hypot(COVERING * np.sqrt(variance), LEAST_ERROR * pixel, slip)
 
     fields = {
         **{name: getattr(own, name) for name in ("terms", "origin", "low", "high", "scale_error")},
@@ -100,7 +101,7 @@ def expect(
     terms, share, speed = expand(u, lead, m.low, m.high), max(1 - abs(u - seen) / FADE, 0.0), 0.0
     for axis in range(3):
         total = np.float32(0)
-        for i in range(len(image)):
+        for i in range(len(image) if m.sides[axis] > 1 else 0):
             total += weights[axis, i] * image[i]
         place = state[BIAS, axis] + share * (total + weights[axis, len(image)])
         for i in range(TERMS):
@@ -113,7 +114,7 @@ def expect(
 
 
 @kernel
-def observe(
+def _observe(
     model: np.ndarray,
     state: np.ndarray,
     layout: np.ndarray,
@@ -175,6 +176,25 @@ def report(
     out[ERROR] = m.expected_error if known else np.hypot(m.expected_error, m.reach / 2)
 
 
+@kernel
+def conclude(
+    model: np.ndarray,
+    state: np.ndarray,
+    layout: np.ndarray,
+    template: np.ndarray,
+    box: np.ndarray,
+    middle: np.ndarray,
+    out: np.ndarray,
+    step: float,
+    ahead: float,
+    rest: float,
+) -> bool:
+    """Observe, and report. False where the target is not there."""
+    seen = _observe(model, state, layout, template, box, middle, step)
+    report(model, state, out, ahead, rest * seen, seen)
+    return seen
+
+
 @cache
 def prepare() -> None:
     patch.prepare()
@@ -182,5 +202,6 @@ def prepare() -> None:
     state, rows, middle = np.zeros((2, 3)), np.zeros((patch.ROWS, 2), np.float32), np.zeros(3)
     expect(model, state, rows, rows[0, :1], middle, 0.0, 0.0)
     layout = np.array([[1, 1, 1], [0, 2, 2], [0, 1, 1]])
-    observe(model, state, layout, rows, np.zeros((1, 5, 5), np.float32), middle, 0.0)
-    report(model, state, np.zeros(OUTPUTS), 0.0, 0.0, True)
+    box, out = np.zeros((1, 5, 5), np.float32), np.zeros(OUTPUTS)
+    conclude(model, state, layout, rows, box, middle, out, 0.0, 0.0, 0.0)
+    report(model, state, out, 0.0, 0.0, True)

@@ -14,6 +14,7 @@ from streamgate.imaging import patch
 from streamgate.reference.model import Reference
 from streamgate.reference.targets.marked import MarkedTarget
 
+RESTING = 0.1  # breaths above end-exhale, up to which the target is at rest
 # The amplitude of such a frame does not say where the tissue is now, and nor do its pixels.
 _SHOWS_NOTHING = Status.BLANK, Status.NOISE, Status.FROZEN, Status.UNFAMILIAR
 _unpack = struct.Struct(f"{kernels.OUTPUTS}d").unpack
@@ -45,6 +46,7 @@ class TargetTracker:
         self.state[kernels.RESTED] = target.planned + at_rest - at_zero
         self._box = np.empty(patch.box_shape(target.patch.layout), np.float32)
         self._middle, self._out = np.zeros(3), np.zeros(kernels.OUTPUTS)
+        self._bytes = self._out.data
         self._model = self._views[next(iter(reference.views))][0]
         self._model["expected"] = self.state[kernels.RESTED]
         self._lost = Fault(
@@ -58,17 +60,20 @@ class TargetTracker:
     def follow(self, view: str, placement: Placement, breath: Breath, step: float) -> Found:
         """`step` is the seconds that the frame counts for, which is 0 if it is not trusted."""
         (model, weights), state, target = self._views[view], self.state, self.target
-        (amplitude, lead), fault = placement.coordinate, placement.fault
-        kernels.expect(model, state, weights, placement.image, self._middle, amplitude, lead)
-        seen, lost = False, self._home is None
+        (amplitude, lead), fault, middle = placement.coordinate, placement.fault, self._middle
+        kernels.expect(model, state, weights, placement.image, middle, amplitude, lead)
+        ahead = breath.predicted - amplitude
+        rest = step if amplitude < breath.exhale + RESTING else 0.0
         if view == self._home and not (fault and fault.status in _SHOWS_NOTHING):
-            layout, template = target.patch
-            patch.fill(placement.volume, layout, target.still, self._middle, self._box)
-            seen = kernels.observe(model, state, layout, template, self._box, self._middle, step)
+            (layout, template), box = target.patch, self._box
+            patch.fill(placement.volume, layout, target.still, middle, box)
+            seen = kernels.conclude(
+                model, state, layout, template, box, middle, self._out, step, ahead, rest
+            )
             lost = not seen
-        known = seen or not (lost or fault)
-        rest = step if known and amplitude < breath.exhale + kernels.RESTING else 0.0
-        kernels.report(model, state, self._out, breath.predicted - amplitude, rest, known)
+        else:
+            seen, lost = False, self._home is None
+            kernels.report(model, state, self._out, ahead, rest, not (lost or fault))
         self._model, self.fault = model, self._lost if lost else None
         return self._found(seen)
 
@@ -78,7 +83,7 @@ class TargetTracker:
         return self._found(False)
 
     def _found(self, seen: bool) -> Found:
-        point, offset, predicted, drift, position, error = self._fields(_unpack(self._out))
+        point, offset, predicted, drift, position, error = self._fields(_unpack(self._bytes))
         return Found(point, offset, predicted, drift, position or None, error, seen)
 
     @property

@@ -62,7 +62,8 @@ class Tracker:
         self._start_from(amplitudes)
 
     def _start_from(self, amplitudes: np.ndarray) -> None:
-        self._drift, self.exhale = DriftCheck(amplitudes), summarise(amplitudes).exhale
+        self.exhale = summarise(amplitudes).exhale
+        self._drift = DriftCheck(amplitudes, self.exhale)
         self._troughs = deque([self.exhale] * EXHALES, EXHALES)
 
     def move_zero(self, zero: float) -> None:
@@ -70,7 +71,7 @@ class Tracker:
         self._track["rescaled"] = True
         self._track["cycle"]["trough"] -= zero
         self._troughs = deque((trough - zero for trough in self._troughs), EXHALES)
-        self.exhale, self._drift = self.exhale - zero, DriftCheck(np.zeros(1))
+        self.exhale, self._drift = self.exhale - zero, DriftCheck(np.zeros(1), 0.0)
 
     def follow(self, sample: Sample, exhale_window: tuple[float, float] | None) -> Breath:
         time, amplitude, horizon, trusted, shows_motion, image_fault = astuple(sample)
@@ -94,7 +95,9 @@ class Tracker:
         if exhale_window is None:
             self._drift.fault = None
         elif trusted:
-            self._drift.update(time, amplitude, image_fault, period, breaths, exhale_window)
+            self._drift.update(
+                time, amplitude, image_fault, period, breaths, self.exhale, exhale_window
+            )
         jolt, cough = self.cough.check(time, jolt, trusted, image_fault)
         return Breath(
             amplitude,

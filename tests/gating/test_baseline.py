@@ -9,7 +9,7 @@ from aimed import aimed, clip_of, misses, settled
 from gated import column, run
 
 import streamgate
-from streamgate import Gate, Reference, TargetWindow
+from streamgate import AmplitudeWindow, DutyCycle, Gate, PhaseWindow, Reference, TargetWindow
 from streamgate.reference.growth import MOST_EXTENSIONS
 
 
@@ -111,6 +111,17 @@ def test_retraining_keeps_the_zero_the_scale_the_matches_and_the_target(views, m
         now, then = np.transpose(good)
         then = (moved if both else scan).truth(then)[:, 0]
         assert abs(moved.truth(now)[:, 0] - then).mean() < 0.8
+
+
+@pytest.mark.parametrize("rule", [AmplitudeWindow(), DutyCycle(0.3), PhaseWindow(0.4, 0.6)])
+def test_no_rule_follows_a_settled_patient_through_a_retrain(rule):
+    scan, reference, _ = aimed()
+    moved = settled(scan, 10)
+    new = streamgate.join(reference, {"mr0": clip_of(moved, "mr0", 60, 30)})
+    gate = Gate(new, rule=rule)
+    assert not column(run(gate, {"mr0": clip_of(moved, "mr0", 90, 40)}), "open").any()
+    gate.recentre()
+    assert column(run(gate, {"mr0": clip_of(moved, "mr0", 130, 20)}), "open").mean() > 0.1
 
 
 def test_a_patient_who_has_shifted_in_the_scanner_has_taken_the_target_along():

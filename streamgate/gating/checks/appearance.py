@@ -18,6 +18,7 @@ MOST_WIDENING = 2.0  # factor on the limits for such a window
 AGEING_SECONDS, MOST_AGEING = 4.0, 2.0
 INHALED_LENIENCE = 0.3  # share of the tolerance for deep breaths that is left if they are gated
 DEEP_SHIFT = 10.0  # limits that each breath of extra depth adds to the shift, as more tissue moves
+SUNK = -0.15  # place from which a breath that stops matching has left the reference downwards
 TOO_HIGH = 1.15  # place above which even a foreign image could pass, so a fault cannot end there
 # After a move or a jolt, frames must match for MOST_DOUBT seconds as well as they did before it. A
 # small shift along the breathing shows only as a jolt and then a slightly higher mismatch.
@@ -92,7 +93,7 @@ class AppearanceCheck:
         self._view, self._image, self._errors = view, image, np.zeros_like(image)
         self._arguments = self._state, model, self._errors, image
         self._fault: Fault | None = None
-        self._doubting = False
+        self._doubting, self._matched_at = False, 0.0
 
     def set_rule(self, gates_inhaled: bool) -> None:
         self._state["gates_inhaled"] = gates_inhaled
@@ -104,10 +105,14 @@ class AppearanceCheck:
     def check(self, pixels: np.ndarray, amplitude: float, step: float) -> Fault | None:
         """Judge the frame that the locator last saw, `step` seconds after the one before."""
         outcome, place = _check(*self._arguments, amplitude, step, self._doubting)
+        if outcome != FAILED:
+            self._matched_at = place
         if outcome == PASSED:
             self._fault, self._doubting = None, False
         elif outcome == FAILED:
             before = self._fault and self._fault.status
+            if self._matched_at < SUNK and place < SUNK:
+                before = Status.OUT_OF_RANGE
             self._fault = diagnose(self._view, pixels, self._image, self._errors, place, before)
             self._doubting |= self._fault.status in (Status.MOVED, Status.UNFAMILIAR)
         else:

@@ -15,8 +15,12 @@ REMEDY = "reposition the patient, or recentre"
 
 
 class DriftCheck:
-    def __init__(self, training: np.ndarray) -> None:
-        self._floor = float(np.sort(training)[len(training) // DEEP_EXHALE]) - LEAST_SINKING
+    def __init__(self, training: np.ndarray, exhale: float) -> None:
+        """`exhale` is that of the training trace, which after a retrain may have drifted."""
+        self._floor = (
+            float(np.sort(training)[len(training) // DEEP_EXHALE]) - exhale - LEAST_SINKING
+        )
+        self._ever_inside = False
         self.fault: Fault | None = None
         self._first = self._last = math.nan  # times at which a run of deep exhales began and ended
         self._breaths_when_low = math.inf
@@ -28,6 +32,7 @@ class DriftCheck:
         image_fault: Fault | None,
         period: float,
         breaths: int,
+        exhale: float,
         edges: tuple[float, float],
     ) -> None:
         """End-exhale belongs within `edges`. `period` is in seconds, and `breaths` counts them."""
@@ -41,7 +46,9 @@ class DriftCheck:
             self._breaths_when_low = breaths
 
         self.fault = None
-        if in_run and self._last - self._first > SUNK_PERIODS * period:
+        self._ever_inside = self._ever_inside or low <= exhale <= high
+        sunk = in_run and self._last - self._first > SUNK_PERIODS * period
+        if sunk or (exhale < low and not self._ever_inside):
             self.fault = Fault(Status.DRIFT, f"end-exhale has drifted below {low:g}: {REMEDY}")
-        elif breaths - self._breaths_when_low >= RISEN_BREATHS:
+        elif breaths - self._breaths_when_low >= RISEN_BREATHS or not self._ever_inside:
             self.fault = Fault(Status.DRIFT, f"end-exhale has drifted above {high:g}: {REMEDY}")

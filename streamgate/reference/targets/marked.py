@@ -20,6 +20,7 @@ class Noise(NamedTuple):
     image: np.ndarray  # (3, 3) covariance of a match, in pixels
     surrogate: np.ndarray  # the same of its own view's surrogate
     correlations: np.ndarray  # of its matches in training: (a poor one, the median)
+    slip: np.ndarray  # (1,) mm by which all its matches may be off, most along an edge
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -107,8 +107,8 @@ def _mark(reference: Reference, target: Target) -> MarkedTarget:
     layout, inside = _tissue(target, place, spacing, sides)
     mask = _ball(target.radius, place, spacing, sides) if target.point else target.mask
     around = Neighbourhood(view, layout, place, spacing)
-    followed = around.follow_from(inside, place, view.amplitude[target.frame])
-    found = around.track(followed.patch, place[None], [around.cut(target.frame)])
+    followed = around.follow_from(inside, place, target.frame)
+    found = around.in_frame(followed, target.frame)
     relating.check_followed(followed, found.correlations[0], spacing)
     anchor = place - found.places[0]
     path = followed.path._replace(places=followed.path.places + anchor)

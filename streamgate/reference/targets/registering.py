@@ -16,12 +16,9 @@ MOST_FRAMES = 240  # of the landmarks, which bounds the cost
 TRAVEL = 30.0  # mm that a deep breath can take a target, beyond what a match searches
 ROUNDS = 2  # of matching all frames and averaging a sharper template, before the last
 STIFFNESS = 0, 0, 1e-4, 1e-4  # per frame, on the path's place, slope, lag and bend
-AGREED = 1.0  # mm per breath, within which the matches travel as the changes do
-# Times that the changes fit the matches' travel worse than their own: from the first, something
-# still may hold the matches back, and from the second they are wrong.
-HELD_BACK, INCOHERENT = 1.15, 1.5
-CLEAR = 0.25  # misfit of the changes with their own travel, beyond which only the second counts
-STILL_ERROR = 0.25  # cells by which what is left of a still layer draws a match
+AGREED = 0.5  # mm per breath, within which the matches travel as the changes do
+INCOHERENT = 1.5  # times that the changes fit a wrong travel worse than their own
+CLEARER = 1.8  # factor by which a true still layer betters that fit and the matches' own, together
 GOOD_SHARE = 0.8  # of the matches, the best, from which the template and the path are taken
 
 
@@ -44,12 +41,12 @@ class Neighbourhood:
         half = layout[STEP] * (layout[HALF] + 1) + TRAVEL / spacing
         self._corner = np.maximum(place - half, 0).astype(int)
         self._box = tuple(map(slice, self._corner, np.ceil(place + half).astype(int)))
-        self._clip, self._spacing = view.clip, spacing
+        self._view, self._spacing = view, spacing
         self.still: StillLayer | None = None  # which is taken out of every frame
-        self._cuts = [self.cut(frame) for frame in self.frames.tolist()]
+        self._cuts = [self._cut(frame) for frame in self.frames.tolist()]
 
-    def cut(self, frame: int) -> np.ndarray:
-        return as_volume(np.array(self._clip.frames[frame], ndmin=3, copy=None)[self._box])
+    def _cut(self, frame: int) -> np.ndarray:
+        return as_volume(np.array(self._view.clip.frames[frame], ndmin=3, copy=None)[self._box])
 
     def track(
         self, patch: Patch | None, starts: np.ndarray, cuts: list[np.ndarray]
@@ -76,32 +73,44 @@ class Neighbourhood:
         patch, doubt = template.steadied(patch, found.samples, found.places - starts)
         places, correlations, samples = self.track(patch, found.places, self._cuts)
         scatter = template.scatter(patch, samples) + doubt
-        if self.still:
-            scatter += np.diag((STILL_ERROR * self._layout[STEP] * (self._layout[HALF] > 0)) ** 2)
         return Followed(
             patch, Path(self.frames, places), correlations, samples, scatter, self.still
         )
 
-    def follow_from(self, inside: np.ndarray, place: np.ndarray, depth: float) -> Followed:
-        """The cells `inside` a patch that lies at `place` at the amplitude `depth`.
+    def in_frame(self, followed: Followed, frame: int) -> template.Tracked:
+        """The match in any training frame, from where the patch is in the most similar one."""
+        apart = np.linalg.norm(self.coordinates - self._view.coordinates[frame], axis=1)
+        return self.track(
+            followed.patch, followed.path.places[[apart.argmin()]], [self._cut(frame)]
+        )
+
+    def follow_from(self, inside: np.ndarray, place: np.ndarray, frame: int) -> Followed:
+        """The cells `inside` a patch that lies at `place` in training frame `frame`.
 
         How the changes between depths travel is the second witness to the matches.
         """
-        amplitude = self.coordinates[:, 0]
+        amplitude, depth = self.coordinates[:, 0], self._view.amplitude[frame]
         changes = Changes(self._cuts, amplitude, self._layout, inside, place - self._corner, depth)
         travel = changes.travel()
         starts, misfit = place + np.outer(amplitude - depth, travel), 1 - changes.coherence(travel)
 
         def attempt() -> tuple[float, Followed]:
             followed = self.follow(None, inside, starts)
+            # Along an edge the changes cannot tell the travel, and the patch has then slid off.
+            slid = place - self.in_frame(followed, frame).places
+            if (abs(slid) > self._layout[STEP] / 2).any():
+                followed = self.follow(None, inside, followed.path.places + slid)
             matched = np.polyfit(amplitude, followed.path.places, 1)[0]
             agreed = np.linalg.norm((matched - travel) * self._spacing) <= AGREED
             return 0.0 if agreed else (1 - changes.coherence(matched)) / (misfit + 1e-6), followed
 
         worse, followed = attempt()
-        if worse > (HELD_BACK if misfit < CLEAR else INCOHERENT):
+        if worse > 1:
             self.still = StillLayer(changes.still_layer(travel), self._corner.astype(float))
-            worse, followed = min((worse, followed), attempt(), key=lambda each: each[0])
+            worse_now, cleared = attempt()
+            left = np.mean(1 - cleared.correlations) / np.mean(1 - followed.correlations + 1e-6)
+            if worse_now < worse and (worse > INCOHERENT or worse > CLEARER * left):
+                worse, followed = worse_now, cleared
         self.still = followed.still
         if worse > INCOHERENT:
             raise InputError(

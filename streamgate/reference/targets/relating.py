@@ -17,7 +17,9 @@ from streamgate.reference.view import View
 EXHALED = 0.25  # share of the frames, the lowest, that are at end-exhale
 POOR = 5  # percentile of the matches' correlations
 LEAST_CORRELATION = 0.6  # of the median match; noise reaches 0.5 with a template made from it
-LEAST_EVENNESS = 0.02  # below which a patch holds only a straight edge
+LEAST_EVENNESS = 0.04  # below which a patch holds only a straight edge
+SLIP = 0.006  # share of its travel by which stretching misleads a match whose detail is half even
+STILL_SLIP = 0.04  # the share that what is left of a still layer adds
 MOST_ERROR = 5.0  # mm by which breathing leaves a target's place open, 95 times in 100
 MARKED_SHARE = 0.6  # of the usual correlation, which the marked frame must reach
 
@@ -49,7 +51,10 @@ def own_surrogate(home: View, followed: Followed, spacing: np.ndarray) -> tuple[
     image = followed.scatter
     sizes, axes = np.linalg.eigh(missed.T @ missed / len(missed) - image)
     correlations = np.percentile(followed.correlations, [POOR, 50])
-    return own, Noise(image, axes * sizes.clip(0) @ axes.T, correlations)
+    reach = np.linalg.norm(np.ptp(followed.path.places, axis=0) * spacing)
+    evenness = max(template.evenness(followed.patch, followed.samples, spacing), LEAST_EVENNESS)
+    slip = np.array([reach * (SLIP * (1 / evenness - 1) + STILL_SLIP * bool(followed.still))])
+    return own, Noise(image, axes * sizes.clip(0) @ axes.T, correlations, slip)
 
 
 def related(target: MarkedTarget, views: Mapping[str, View]) -> MarkedTarget:

@@ -60,7 +60,12 @@ def restore(values: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> MarkedT
         mask=bits.reshape(values["shape"]).astype(bool),
         patch=patch.Patch(layout, array("model", patch.ROWS, run.stop - run.start, dtype="f4")),
         still=still,
-        noise=Noise(array("image", 3, 3), array("surrogate", 3, 3), array("correlations", 2)),
+        noise=Noise(
+            array("image", 3, 3),
+            array("surrogate", 3, 3),
+            array("correlations", 2),
+            array("slip", 1),
+        ),
         path=Path(array("frames", -1, dtype=np.int64), array("places", -1, 3)),
         surrogates=surrogates,
         stale=values["stale"],
