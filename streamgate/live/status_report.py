@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from streamgate.data import Frame, Result, Status
-from streamgate.data.expiry import VALID_INTERVALS, Decision
+from streamgate.data.expiry import SILENT_AFTER, VALID_INTERVALS, Decision
 from streamgate.gating.rules import TargetWindow, rule_to_table
 from streamgate.live.session.session import Session
 from streamgate.live.sources.inbox import Problem
@@ -86,8 +86,9 @@ class StatusReport:
     def status(self, now: float) -> dict[str, Any]:
         session, reference = self._session, self._session.reference
         names = {**(reference.views if reference else {}), **session.training.windows}
-        views = {name: self._view(name, now) for name in names}
         is_open = session.is_open(now)
+        silent = not is_open and self._is_silent(now)
+        views = {name: self._view(name, now, silent) for name in names}
         reason, detail = ("open", "") if is_open else self._why_closed(views)
         placed = [log for log in self.views.values() if log.result and log.result.coordinate]
         newest = max(placed, key=lambda log: log.arrival).result if placed else None
@@ -107,6 +108,14 @@ class StatusReport:
             "problem": self.problem,
         }
 
+    def _is_silent(self, now: float) -> bool:
+        """Whether the scanner has stopped. One slice of many is missed only seconds later."""
+        logs = [log for name, log in self.views.items() if self._session.is_learned(name)]
+        last = max((log.arrival for log in logs), default=now)
+        waits = [log.arrival + (log.interval or math.inf) - last for log in logs]
+        due = min((wait for wait in waits if wait > 0), default=math.inf)  # the next view's turn
+        return now - last > max(VALID_INTERVALS * due, due + SILENT_AFTER)
+
     def _targets(self, newest: Result | None) -> dict[str, Any]:
         """Each marked target as the newest frame found it, or None before there has been one."""
         reference = self._session.reference
@@ -114,21 +123,21 @@ class StatusReport:
         names = reference.targets if reference else ()
         return {name: msgspec.to_builtins(found.get(name)) for name in names}
 
-    def _state(self, name: str, log: ViewLog, now: float) -> tuple[Status, str]:
+    def _state(self, name: str, log: ViewLog, now: float, silent: bool) -> tuple[Status, str]:
         window, result = self._session.training.windows.get(name), log.result
         if window and not self._session.is_learned(name):
             stopped = window.has_stopped(now)
             if stopped or result is None or result.status == Status.TRAINING:
                 return window.state(stopped)
-        elif not (result := log.current(now)):
+        elif silent or not (result := log.current(now)):
             return Status.STOPPED, "no frames are arriving"
         elif result.reference is None and window is None:
             return Status.TRAINING, "fitted; waiting for its next frame"
         return result.status, result.detail
 
-    def _view(self, name: str, now: float) -> dict[str, Any]:
+    def _view(self, name: str, now: float, silent: bool) -> dict[str, Any]:
         log, window = self.views.get(name) or ViewLog(), self._session.training.windows.get(name)
-        state, detail = self._state(name, log, now)
+        state, detail = self._state(name, log, now, silent)
         return {
             "state": state,
             "detail": detail,
