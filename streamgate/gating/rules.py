@@ -19,6 +19,12 @@ class _Rule(msgspec.Struct, frozen=True, tag_field="rule", forbid_unknown_fields
     def __post_init__(self) -> None:
         self._set_numbers(*self.__struct_fields__)
 
+    def __str__(self) -> str:
+        """Such as "amplitude rule (low -0.2, high 0.3, hysteresis 0.02)"."""
+        table = msgspec.structs.asdict(self)
+        settings = (f"{key} {_in_words(value)}" for key, value in table.items() if value != "")
+        return f"{self.__struct_config__.tag} rule ({', '.join(settings)})"
+
     def _set_numbers(self: Any, *names: str) -> None:
         for name in names:
             msgspec.structs.force_setattr(self, name, self._number(name, getattr(self, name)))
@@ -27,7 +33,7 @@ class _Rule(msgspec.Struct, frozen=True, tag_field="rule", forbid_unknown_fields
 
     def _number(self, name: str, value: Any) -> float:
         if not (isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)):
-            raise InputError(f"{type(self).__name__}: {name} must be a number, not {value!r:.60}")
+            raise InputError(f"a rule's {name} must be a number, not {value!r:.60}")
         return float(value)
 
     def _check(self) -> None:
@@ -36,6 +42,12 @@ class _Rule(msgspec.Struct, frozen=True, tag_field="rule", forbid_unknown_fields
     def _require(self, holds: bool, otherwise: str) -> None:
         if not holds:
             raise InputError(f"{self}: {otherwise}")
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, tuple | list):
+        return " by ".join(map(_in_words, value))
+    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 class AmplitudeWindow(_Rule, frozen=True, tag="amplitude"):
@@ -125,8 +137,8 @@ class TargetWindow(_Rule, frozen=True, tag="target"):
         self._require(isinstance(self.target, str), "target is the name of a marked target")
         if np.ndim(self.margin):
             sides = tuple(self._number("margin", side) for side in self.margins)
-            self._require(len(sides) in (2, 3), "margin is one number, or one for each axis")
             msgspec.structs.force_setattr(self, "margin", sides)
+            self._require(len(sides) in (2, 3), "margin is one number, or one for each axis")
         self._set_numbers("hysteresis", *["margin"] * (not np.ndim(self.margin)))
 
     @property
