@@ -1,12 +1,13 @@
 """What an analysis found, and its figures in words for the terminal and the report."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from streamgate.analysis.belt import LONGEST_DELAY, Belt
+from streamgate.analysis.events import Event
 from streamgate.analysis.traces import Trace
 from streamgate.data import Status
 from streamgate.gating.checks.polarity import advice
@@ -25,7 +26,14 @@ class Findings:
     rule: Rule | None = None  # None where it is not known, or changed on the way
     latency: float = 0.0
     belt: Belt | None = None
-    recentres: Sequence[str] = ()
+    events: Sequence[Event] = ()
+    skipped: Mapping[str, str] = field(default_factory=dict)  # {view that was not gated: why}
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """{view: why it is not in the reference}."""
+        rejected = {view: error.detail for view, error in self.reference.rejected.items()}
+        return {**self.skipped, **rejected}
 
     @cached_property
     def figures(self) -> dict[str, Figures]:
@@ -85,8 +93,7 @@ class Findings:
     @property
     def notes(self) -> list[str]:
         """Why a view or some of its frames were not trusted."""
-        notes = [f"Left out {error}" for error in self.reference.rejected.values()]
-        notes += self.recentres
+        notes = [f"Left out view {view!r}: {why}" for view, why in self.left_out.items()]
         for view, trace in self.traces.items():
             notes += [
                 f"{view}: {status} in {count} of {len(trace.time)} frames"

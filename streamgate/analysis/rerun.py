@@ -1,8 +1,10 @@
 """Run a recorded session again, with the same frames, ages, swaps and commands."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from os import PathLike
 from typing import Any
+
+import numpy as np
 
 from streamgate.data import InputError, Result
 from streamgate.files.recording import entries, frame_of
@@ -12,6 +14,12 @@ from streamgate.live.session.session import Session
 from streamgate.reference.changes import unpack_changes
 from streamgate.reference.model import Reference
 
+Watch = Callable[[Result, np.ndarray], object]  # sees each gated frame's result and pixels
+
+
+def ignore(result: Result, pixels: np.ndarray) -> None:
+    pass
+
 
 def settings_of(message: dict[str, Any]) -> Config:
     """From a recording's config message, but for its sources, whose URLs are no longer whole."""
@@ -19,7 +27,7 @@ def settings_of(message: dict[str, Any]) -> Config:
     return load_config(**{"grow": False, **message["config"], "source": None})
 
 
-def rerun(path: str | PathLike[str]) -> Iterator[Result | Reference]:
+def rerun(path: str | PathLike[str], watch: Watch = ignore) -> Iterator[Result | Reference]:
     """The results that the live run published, computed anew and in order.
 
     Each reference is yielded when it takes over. Skipped frames have no result, and the result of
@@ -36,7 +44,9 @@ def rerun(path: str | PathLike[str]) -> Iterator[Result | Reference]:
             if message["age"] is None:
                 session.skip(frame)
             else:
-                yield session.process(frame, message["age"])
+                gated = session.process(frame, message["age"])
+                watch(gated, frame.pixels)
+                yield gated
         elif kind == "event":
             if result := session.apply(message):
                 yield result

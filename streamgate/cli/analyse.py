@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -73,6 +73,8 @@ def command(
     settings = latency, window, reference, *learned_with, scans.views, scans.fps, scans.timestamps
     polarity = scans.breathing, learning.confirm, learning.flip
     aims = targeting.target, margin
+    more = {"training": training, "belt_column": belt_column, "belt_start": belt_start}
+    filed = _filed(scans, learning, targeting, **more, saved_reference=reference and True)
     # These bring numba, which --help and a wrong option need not wait for.
     from streamgate.analysis.findings import Findings
     from streamgate.analysis.results_csv import write_csv
@@ -80,7 +82,8 @@ def command(
     from streamgate.analysis.traces import collect
     from streamgate.cli.compiling import compile_notice
     from streamgate.gating.gate import MAX_LATENCY
-    from streamgate.monitor import report
+    from streamgate.monitor.report import page as report
+    from streamgate.monitor.report.film import Film
     from streamgate.reference.model import Reference
 
     if latency and not 0 < latency <= MAX_LATENCY:
@@ -108,14 +111,31 @@ def command(
             drafting(table, overwrite=overwrite) as table_draft,
             drafting(page, overwrite=overwrite) as page_draft,
         ):
+            run.watch = (film := Film(run)).add
             results = track(run.results, "Gating", run.count)
             results = write_csv(table_draft, results, run.views, run.targets)
             traces = collect(results, run.views)
-            findings = Findings(run.reference, traces, run.rule, run.latency, signal, run.recentres)
+            findings = Findings(
+                run.reference, traces, run.rule, run.latency, signal, run.events, run.left_out
+            )
             title = ", ".join(scans.names[:3]) + ", ..." * (len(scans.names) > 3)
-            page_draft.write(report.render(findings, title).encode())
+            page_draft.write(report.render(findings, film, title, run.settings | filed).encode())
     _summarise(findings)
     typer.echo(f"Results: {table}\nReport:  {page}")
+
+
+def _filed(
+    scans: Scans, learning: Learning, targeting: Targeting, **more: object
+) -> dict[str, Any]:
+    """The options that the report lists. None of them is a path, which may name the patient."""
+    options = {
+        **{name: getattr(scans, name) for name in ("views", "inhale", "spacing", "breathing")},
+        **{name: getattr(scans, name) for name in ("fps", "tick", "time_axis")},
+        **{name: getattr(learning, name) for name in ("roi", "confirm", "flip")},
+        "radius": targeting.radius if targeting.specs else None,
+        **more,
+    }
+    return {name: value for name, value in options.items() if _any_given(value)}
 
 
 def _any_given(*options: object) -> bool:
@@ -143,5 +163,7 @@ def _summarise(findings: "Findings") -> None:
         typer.echo(view)
         for name, (value, remark) in figures.items():
             typer.echo(f"  {name:<17}{value:>9}  {remark}".rstrip())
+    for event in findings.events:
+        typer.echo(f"{event.name} after {event.after} results: {event.detail}")
     for note in findings.notes:
         typer.echo(note)

@@ -28,7 +28,7 @@ def command(
     on_interrupt(sys.exit)
     if until_eof:
         threading.Thread(target=_end_with_parent, daemon=True).start()
-    from streamgate.monitor.server import serve  # needs the extra, which --help must not
+    from streamgate.monitor.live.server import serve  # needs the extra, which --help must not
 
     def ready(url: str) -> None:
         print(f"Monitor: {url}", flush=True)

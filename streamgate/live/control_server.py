@@ -158,6 +158,7 @@ def _describe(reference: Reference | None) -> dict[str, Any]:
             "shape": view.clip.frames.shape[1:],
             "spacing": view.clip.spacing,
             "affine": view.clip.affine,
+            "direction": view.direction,
         }
         for name, view in reference.views.items()
     }

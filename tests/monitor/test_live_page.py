@@ -2,77 +2,25 @@
 
 import http.client
 import json
-import shutil
 import signal
-import threading
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import live
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+from watched import monitor, plotted, scanner
 
 import streamgate
-from streamgate.live.clients.replay import replay
 from streamgate_sim.streaming import stream
 
-FLAGS = "gpu", "quic", "background-networking", "component-update", "sync"
 MARKUP = "<img src=x onerror=alert(1)> & 'ü'"
 # What a person sees on the lamp, which is the warning beneath it while it is transparent.
 LAMP = """() => {
     const lit = getComputedStyle(document.getElementById("gate")).opacity > 0;
     return document.querySelector(lit ? "#gate strong" : "#unknown strong").textContent;
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=[f"--disable-{flag}" for flag in FLAGS]
-        )
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_page(viewport={"width": 1280, "height": 760}) as page:
-        page.set_default_timeout(1000 * live.PATIENCE)
-        expect.set_options(timeout=1000 * live.PATIENCE)
-        errors = []
-        page.on("pageerror", lambda error: errors.append(error))
-        yield page
-        assert not errors
-
-
-@contextmanager
-def monitor(results, *options, port=0):
-    with live.command("monitor", "--results", results, "--port", port, *options) as child:
-        line = child.stdout.readline()
-        assert line.startswith("Monitor: http://127.0.0.1:"), line + child.stdout.read()
-        child.url = line.split()[1]
-        yield child
-
-
-@contextmanager
-def scanner(clips, **keys):
-    done = threading.Event()
-
-    def send():
-        for _ in replay(clips, publisher):
-            if done.is_set():
-                return
-
-    with streamgate.Publisher(live.ANY_PORT, **keys) as publisher:
-        thread = threading.Thread(target=send)
-        thread.start()
-        try:
-            yield publisher.url
-        finally:
-            done.set()
-            thread.join()
 
 
 @pytest.fixture(scope="module")
@@ -98,13 +46,6 @@ def lamp_shows(page, text):
     page.wait_for_function(f"() => ({LAMP})() === {text!r}", polling=20)
 
 
-def plotted(page, source):
-    script = "name => Bokeh.documents.map(d => d.get_model_by_name(name)).find(Boolean)?.data"
-    return live.until(
-        lambda: (data := page.evaluate(script, source)) and any(data.values()) and data
-    )
-
-
 def get(url, path="/state", method="GET", **headers):
     connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=live.PATIENCE)
     connection.request(method, path, headers={k.replace("_", "-"): v for k, v in headers.items()})
@@ -123,13 +64,13 @@ def test_it_shows_the_gate_the_trace_the_embedding_and_the_matches_offline(page,
     page.wait_for_function("() => [...document.images].every(image => image.naturalWidth > 0)")
     learned = [x for view in live.reference().views.values() for x in view.amplitude]
     assert sorted(plotted(page, "embedding")["x"]) == pytest.approx(sorted(learned), abs=1e-3)
-    assert plotted(page, "window") == {"low": [-1], "high": [2]}
+    assert plotted(page, "band") == {"low": [-1], "high": [2]}
     assert len(plotted(page, "traces")["y"]) == 2
     assert plotted(page, "forecast")["y"] and len(plotted(page, "point")["x"]) == 1
     assert all(url.startswith((running.url, "data:")) for url in asked)
 
-    page.locator("tr[data-view=mr1]").dispatch_event("pointerdown")
-    expect(page.locator("figcaption b")).to_have_text(["mr1", "mr0"])
+    page.locator("tr[data-view=mr1]").dispatch_event("pointerup")
+    expect(page.locator("figcaption", has_not_text="match").locator("b")).to_have_text("mr1")
 
 
 def test_a_closed_gate_says_why(page, running):
@@ -140,6 +81,17 @@ def test_a_closed_gate_says_why(page, running):
         lamp_shows(page, "CLOSED")
         control.resume()
     lamp_shows(page, "OPEN")
+
+
+def test_the_past_keeps_its_own_window(page, running):
+    page.goto(running.url)
+    with streamgate.Control(running.service.control_url, timeout=live.PATIENCE) as control:
+        lamp_shows(page, "OPEN")
+        control.rule = streamgate.AmplitudeWindow(-1, 3)
+        window = live.until(lambda: (w := plotted(page, "window"))["high"][-1] == 3 and w)
+        control.rule = streamgate.AmplitudeWindow(-1, 2)
+    assert window["high"][-2:] == [2, 3]
+    assert window["start"][-2] < window["stop"][-2] == window["start"][-1] <= 0
 
 
 def test_a_hung_monitor_is_not_shown_as_open(page, running):

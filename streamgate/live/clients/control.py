@@ -47,7 +47,7 @@ class Control(Closing):
             status = subscriber.wait(timeout) and subscriber.status
         if not status:
             raise TimeoutError(f"no service is publishing at {results}, or it has other keys")
-        return cls(control_url(results, status), timeout=timeout, **keys)
+        return cls(reachable(status["control"], results), timeout=timeout, **keys)
 
     def hold(self) -> None:
         """Keep the gate closed until `resume`. It is closed when this returns."""
@@ -104,7 +104,7 @@ class Control(Closing):
 
         Before the first fit `id` is None and `views` is empty. Each view has the arrays `times`,
         `amplitude` and `coordinates`, and `quality`, `polarity`, `millimetres`, `shape`, `spacing`,
-        `affine`. Each target has its `view` and its `planned` pixel.
+        `affine` and `direction`. Each target has its `view` and its `planned` pixel.
         """
         description = self._ask("describe")[0]
         for view in description["views"].values():
@@ -160,9 +160,8 @@ class Control(Closing):
         self._sockets.close()
 
 
-def control_url(results: str, status: dict[str, Any]) -> str:
-    """Where to reach the control socket that a status message from `results` names."""
-    url = status["control"]
+def reachable(url: str, results: str) -> str:
+    """Where to reach a socket that a status message from `results` names."""
     if results.startswith("tcp://") and url.startswith(("tcp://0.0.0.0:", "tcp://[::]:")):
         return f"{results.rpartition(':')[0]}:{url.rpartition(':')[2]}"
     return url

@@ -5,7 +5,7 @@ from typing import Any
 
 import zmq
 
-from streamgate.live.clients.control import Control, control_url
+from streamgate.live.clients.control import Control, reachable
 from streamgate.live.network.keys import KeyFile
 from streamgate.live.network.sockets import Closing, Sockets
 from streamgate.live.outputs.sink import Outlet
@@ -33,7 +33,9 @@ class Tap(Closing):
                 outlet.status(message)
                 if not self._fetch and message["reference"] not in (None, self._reference):
                     self._reference = message["reference"]
-                    self._fetch = self._thread.submit(self._get, control_url(self._url, message))
+                    self._fetch = self._thread.submit(
+                        self._get, reachable(message["control"], self._url)
+                    )
             elif topic.startswith(b"result/"):
                 outlet.call("on_result", wire.decode_result(message))
                 self.results += 1

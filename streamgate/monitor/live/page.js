@@ -1,11 +1,10 @@
 // Polls the monitor process, and puts what it answers into the page.
 
 const TRUST_MS = 500; // for how long after it was asked for the gate's state may be shown
-const DRAW_MS = 230; // between two drawings of the trace
+const DRAW_MS = 250; // between two drawings of a plot or a picture, which cost the most
 const asking = { view: "", reference: "" };
 const shown = new Map();
 let lease, fading;
-let drawn = -Infinity;
 
 // The gate's lamp is transparent by default, over one that says "no monitor". Only an animation
 // that runs out by itself shows it. The time counts from the request, so an answer that was held
@@ -32,7 +31,7 @@ function changed(kind, parts) {
   });
 }
 
-function show({ html, columns = {}, ranges = {} }) {
+function show({ html = {}, columns = {}, ranges = {} }) {
   for (const [id, text] of changed("html", html)) document.getElementById(id).innerHTML = text;
   for (const [name, data] of changed("columns", columns)) model(name).data = data;
   for (const [name, [start, end]] of changed("ranges", ranges)) model(name).setv({ start, end });
@@ -55,19 +54,18 @@ async function poll(path, pause, take) {
 const { plots } = await (await fetch("plots")).json();
 await Promise.all(plots.map((plot) => Bokeh.embed.embed_item(plot)));
 
-document.getElementById("views").addEventListener("pointerdown", ({ target }) => {
+// A touch that scrolls is cancelled, and never comes up. A click would be lost when the row is renewed.
+document.getElementById("views").addEventListener("pointerup", ({ target }) => {
   const view = target.closest("[data-view]")?.dataset.view ?? "";
   asking.view = view === asking.view ? "" : view;
 });
 poll("state", 80, (update, asked) => {
-  // Plots cost the most to draw, and the browser may share its processor with the service.
-  const draw = asked - drawn > DRAW_MS;
-  if (draw) drawn = asked;
-  show(draw ? update : { html: update.html });
+  show(update);
   trust(asked);
 });
+poll("trace", DRAW_MS, show);
 poll("details", 500, show);
-poll("images", 250, (update) => {
+poll("images", DRAW_MS, (update) => {
   show(update);
   if ("reference" in update) asking.reference = update.reference || "";
 });

@@ -8,9 +8,10 @@ from typing import Any
 import msgspec
 
 from streamgate.data import InputError, require
-from streamgate.monitor.listener import Listener
-from streamgate.monitor.page import Page, assets
-from streamgate.monitor.pictures import Pictures
+from streamgate.monitor.live.cut import Cuts
+from streamgate.monitor.live.listener import Listener
+from streamgate.monitor.live.page import Page, assets
+from streamgate.monitor.live.pictures import Pictures
 
 web = require("tornado.web", "monitor")
 
@@ -41,10 +42,8 @@ class Handler(web.RequestHandler):  # type: ignore[name-defined]
         view, drawn = (self.get_argument(name, "", False) or None for name in ("view", "reference"))
         if path == "plots":
             self._send_json(page.plots)
-        elif path == "state":
-            self._send_json(page.state(view))
-        elif path == "details":
-            self._send_json(page.details(view))
+        elif path in ("state", "trace", "details"):
+            self._send_json(getattr(page, path)(view))
         elif path == "images":
             fetching = self.settings["fetcher"].submit(page.images, view, drawn)
             self._send_json(await asyncio.wrap_future(fetching))
@@ -66,11 +65,12 @@ async def serve(results: str, port: int, ready: Callable[[str], None], **keys: A
     with (
         Listener(results, **keys) as listener,
         Pictures(listener, **keys) as pictures,
+        Cuts(listener, **keys) as cuts,
         ThreadPoolExecutor(1) as fetcher,  # so that slow images never hold up the gate's state
     ):
         app = web.Application(
             [("/(.*)", Handler)],
-            page=Page(listener, pictures),
+            page=Page(listener, pictures, cuts),
             assets=assets(),
             fetcher=fetcher,
             log_function=lambda _: None,

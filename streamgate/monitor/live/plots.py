@@ -5,7 +5,8 @@ from typing import Any
 
 from streamgate.data import require
 from streamgate.monitor import style
-from streamgate.monitor.history import SPAN
+from streamgate.monitor.live.columns import AHEAD
+from streamgate.monitor.live.history import SPAN
 
 _STATES = {"open": style.OPEN, "fault": style.FAULT, "lost": style.FAULT, "waiting": style.WAITING}
 
@@ -18,7 +19,7 @@ def plots() -> list[Any]:
 
 def trace_ranges(columns: dict[str, Any]) -> dict[str, tuple[float, float]]:
     """The amplitude axes widen in steps, so that they hold still in ordinary breathing."""
-    lines = *columns["traces"]["y"], *columns["window"].values(), (-0.3, 1.3)
+    lines = *columns["traces"]["y"], *columns["band"].values(), (-0.3, 1.3)
     values = [value for line in lines for value in line if value is not None and -3 < value < 6]
     edges = math.floor(2 * min(values) - 0.1) / 2, math.ceil(2 * max(values) + 0.1) / 2
     return {"amplitude": edges, "first": edges}
@@ -36,7 +37,7 @@ def _source(name: str, *columns: str) -> Any:
 
 def _trace() -> Any:
     factor_cmap = require("bokeh.transform", "monitor").factor_cmap
-    plot = _figure("seconds from now", "amplitude", x_range=(-SPAN, 1), y_range=(-0.5, 1.5))
+    plot = _figure("seconds from now", "amplitude", x_range=(-SPAN, AHEAD), y_range=(-0.5, 1.5))
     plot.y_range.name = "amplitude"
     plot.extra_y_ranges = {"strip": type(plot.y_range)(0, 1)}
 
@@ -47,10 +48,13 @@ def _trace() -> Any:
             "start", "stop", top, 0,
             source=states, y_range_name="strip", fill_color=colour, alpha=alpha, line_color=None,
         )  # fmt: skip
-    window = _source("window", "low", "high")
-    plot.hstrip("low", "high", source=window, fill_color=style.OPEN, alpha=0.07, line_color=None)
+    window = _source("window", "start", "stop", "low", "high")
+    plot.quad(
+        "start", "stop", "high", "low",
+        source=window, fill_color=style.OPEN, alpha=0.07, line_color=None,
+    )  # fmt: skip
     for edge in ("low", "high"):
-        plot.hspan(edge, source=window, line_color=style.OPEN, line_dash=[6, 4], line_alpha=0.8)
+        plot.segment("start", edge, "stop", edge, source=window, color=style.OPEN, alpha=0.6)
     plot.vspan([0], line_color=style.MUTED)
     plot.line(
         "x", "y", source=_source("forecast", "x", "y"), color=style.FORECAST, line_dash=[3, 3],
@@ -58,6 +62,7 @@ def _trace() -> Any:
     )  # fmt: skip
     traces = _source("traces", "x", "y", "colour")
     plot.multi_line("x", "y", source=traces, color="colour", line_width=2, line_join="round")
+    plot.scatter("x", "y", source=_source("doubted", "x", "y"), color=style.FAULT, size=3)
     return plot
 
 

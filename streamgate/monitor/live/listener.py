@@ -1,14 +1,15 @@
 """Listen to the service, and say what the page should show now."""
 
 import threading
+from collections.abc import Mapping
 from time import monotonic
 from typing import Any, NamedTuple
 
 from streamgate.data import Result, Status
 from streamgate.live.clients.subscriber import Subscriber
 from streamgate.live.network.sockets import Closing
-from streamgate.monitor import style
-from streamgate.monitor.history import History
+from streamgate.monitor.live.columns import columns
+from streamgate.monitor.live.history import History
 
 # How a reason or a view's state is coloured. Any other is a fault.
 TONES = {"open": "open", "outside": "closed", Status.OK: "ok"} | dict.fromkeys(
@@ -48,33 +49,36 @@ class Listener(Closing):
 
     def _listen(self) -> None:
         while not self._closed:
-            result = self._subscriber.receive(0.05)
+            result, status = self._subscriber.receive(0.05), self.status
             with self._lock:
                 if result:
                     self._history.add(result, monotonic())
-                self._history.mark(self.gate().tone, monotonic())
+                self._history.mark(
+                    self.gate().tone, status["window"] if status else None, monotonic()
+                )
 
-    def result(self, view: str | None, seq: int | None = None) -> Result | None:
+    def newest(self, views: list[str]) -> Result | None:
+        with self._lock:
+            return self._history.newest(views)
+
+    def result(self, view: str, seq: int) -> Result | None:
         with self._lock:
             return self._history.result(view, seq)
 
-    def columns(self, status: dict[str, Any], followed: str | None) -> dict[str, Any]:
+    def age(self, view: str, time: float) -> float | None:
         with self._lock:
-            columns = self._history.columns(
-                monotonic(), colours(status), followed, status["latency"]
-            )
-        edges = [status["window"]] if status["window"] else []
-        window = {"low": [low for low, _ in edges], "high": [high for _, high in edges]}
-        return {**columns, "window": window, "band": window}
+            return self._history.age(view, time, monotonic())
+
+    def columns(
+        self, status: dict[str, Any], colours: Mapping[str, str], followed: str | None
+    ) -> dict[str, Any]:
+        with self._lock:
+            return columns(self._history, status, colours, followed, monotonic())
 
     def close(self) -> None:
         self._closed = True
         self._thread.join()
         self._subscriber.close()
-
-
-def colours(status: dict[str, Any]) -> dict[str, str]:
-    return {view: style.view_colour(i) for i, view in enumerate(status["views"])}
 
 
 def follow(status: dict[str, Any], wanted: str | None) -> str | None:

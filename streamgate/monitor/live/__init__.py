@@ -1,0 +1,1 @@
+"""The live page, which watches a running service and changes nothing."""

@@ -1,0 +1,1 @@
+"""One HTML file that shows an analysis, offline. It holds patient images."""
