@@ -79,6 +79,8 @@ def measure(seed, slices, seconds, variation):
     low, high = np.percentile(depths, [5, 95])
     volumes, rows = stacked(clips), []
     for place, (view, clip) in enumerate(clips.items()):
+        if not volumes[:, place].any():  # the fit refused it
+            continue
         camera = replace(scan.views[view], noise=0, flicker=0).camera((0, 0, 0))
         peers = pca_bins(clip, depths[place])
         rows.append(
@@ -92,7 +94,7 @@ def measure(seed, slices, seconds, variation):
     print(
         f"{seed:>4} {span:>6.1f} {high - low:>6.1f} {span - high + low:>+6.1f}"
         f" {step:>7.2f} {peer_step:>6.2f} {step / peer_step:>6.2f}"
-        f" {edges.mean():>7.2f} {plain.mean():>6.2f}",
+        f" {edges.mean():>7.2f} {plain.mean():>6.2f} {slices - len(rows):>6}",
         flush=True,
     )
 
@@ -104,6 +106,6 @@ if __name__ == "__main__":
     parser.add_argument("--seconds", type=float, default=20, help="of imaging for each slice")
     parser.add_argument("--variation", type=float, default=0.3, help="between breaths")
     given = parser.parse_args()
-    print("seed   span   true  error    step    PCA  ratio   edges  plain")
+    print("seed   span   true  error    step    PCA  ratio   edges  plain  blank")
     for seed in given.seeds:
         measure(seed, given.slices, given.seconds, given.variation)

@@ -121,10 +121,10 @@ def live(arguments):
             probes = {name: probe(link) for name, link in links.items()}
             found = loopback.in_turn(probes, 30, arguments.seconds)
         bare, off, on = (np.percentile(found[name][30:], [50, 99]) for name in links)
-        for label, i in ("median", 0), ("99th", 1):
+        for label, at in ("median", 0), ("99th", 1):
             print(
-                f"{count:2} views, {label:6}: relay {1e6 * bare[i]:4.0f} us, "
-                f"volume off {off[i] / bare[i]:.2f}x, on {on[i] / bare[i]:.2f}x"
+                f"{count:2} views, {label:6}: relay {1e6 * bare[at]:4.0f} us, "
+                f"volume off {off[at] / bare[at]:.2f}x, on {on[at] / bare[at]:.2f}x"
             )
 
 

@@ -13,6 +13,7 @@ from streamgate.volumes.motion import Motion
 from streamgate.volumes.screening import screen
 from streamgate.volumes.sector import find_sector, nearest_inside
 from streamgate.volumes.steady_pose import SLIP, Pose, movement, steady_pose
+from streamgate.volumes.warping import STILL, Readings
 
 MOST_FRAMES = 600  # of a view, evenly spread; more would only take longer
 SECTOR_FRAMES = 60  # at most, from which the sector is found
@@ -29,6 +30,12 @@ class Cycle:
     motion: Motion
     keys: Keys
     note: str  # what was left out because the probe moved, in words
+
+    def add(self, state: np.ndarray, readings: Readings, out: np.ndarray) -> None:
+        """Add the view at `state` to `out`, from where its probe is then."""
+        pose = self.pose
+        matrix = np.linalg.solve(pose.at(state), pose.affine) if pose.ride.any() else STILL
+        self.keys.add(state, readings, matrix, out)
 
     def has_seen(self, state: np.ndarray) -> bool:
         low, high = self.states.min(axis=0), self.states.max(axis=0)

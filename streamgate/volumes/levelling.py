@@ -1,7 +1,8 @@
-"""Sharpen the slices' common scale with what only a stack knows: who their neighbours are.
+"""Sharpen the views' common scale with what only a volume knows: who their neighbours are.
 
 Two views may move very differently in mm, so `fit` leans little on that. But neighbouring slices
 move almost alike, so where one of them moves less, the person breathed less while it was taken.
+And views that overlap show the same tissue, which is in one place in one state.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,15 +17,17 @@ from streamgate.reference.overlaps import overlaps
 from streamgate.reference.scale import Coincidence, common_scale
 from streamgate.reference.view import View
 from streamgate.respiration.breaths import Breaths, summarise
+from streamgate.volumes.meetings import Meeting
 
 REACH = 60.0  # mm across the slices over which motion changes little
 MM_ERROR = 0.007  # by which a slice's motion differs from that of the slices within reach
 USUAL_GAP = 5.0  # mm between slices, beyond which that error grows as a random walk does
 VARIATIONS = 3.0  # times the spread between breaths, by which a slice's breaths may be unusual
+MEETING_ERROR = 0.02  # in breaths, of the amplitudes at which two images are most alike
 
 
 class Level(NamedTuple):
-    """From a view's own coordinates to those that the slices have in common, and back."""
+    """From a view's own coordinates to those that the views have in common, and back."""
 
     scale: float = 1.0
     offset: float = 0.0
@@ -37,25 +40,36 @@ class Level(NamedTuple):
 
 
 def levels(
-    reference: Reference, places: Mapping[str, float], sound: Mapping[str, np.ndarray]
+    reference: Reference,
+    places: Mapping[str, float],
+    sound: Mapping[str, np.ndarray],
+    meetings: Sequence[Meeting] = (),
 ) -> dict[str, Level]:
-    """Of parallel slices at these mm along their normal, and of the views that time ties to them.
+    """Of slices at these mm along their normal, of views that meet, and of those tied by time.
 
     A view that has none keeps its scale. `sound` marks frames, for the views that were screened.
     """
     decided = {name: view for name, view in reference.views.items() if view.decided}
     slices = [name for name in places if name in decided and decided[name].millimetres]
-    if reference.method != "anchored" or len(slices) < 3:
+    meetings = [m for m in meetings if m.a in decided and m.b in decided]
+    members = slices if len(slices) > 2 else sorted({v for m in meetings for v in (m.a, m.b)})
+    if reference.method != "anchored" or not members:
         return {}
-    count, names = len(slices), [*slices, *(name for name in decided if name not in slices)]
+    count, names = len(members), [*members, *(name for name in decided if name not in members)]
     breaths, ties = _breaths_and_ties([_mended(decided[name], sound.get(name)) for name in names])
     exhales, depths = np.array([(b.exhale, b.depth) for b in breaths]).T
+    for meeting in meetings:
+        a, b = names.index(meeting.a), names.index(meeting.b)
+        x, y = (np.array([meeting.x, meeting.y]) - exhales[[a, b]]) / depths[[a, b]]
+        ties.append(Coincidence(a, x, b, y, MEETING_ERROR))
 
-    at, units = np.array([(places[n], np.log(decided[n].millimetres or 1)) for n in slices]).T
-    motion = [*_motion(at, units, breaths[:count]), *[None] * (len(names) - count)]
+    motion: list[tuple[float, float] | None] = [None] * len(names)
+    if members is slices:
+        at, units = np.array([(places[n], np.log(decided[n].millimetres or 1)) for n in slices]).T
+        motion[:count] = _motion(at, units, breaths[:count])
     sizes, offsets = common_scale(breaths, motion, ties, np.zeros(len(names), bool))
 
-    # On the whole, the slices stay on the reference's scale.
+    # On the whole, they stay on the reference's scale.
     stretch = depths[:count].mean() / sizes[:count].mean()
     scales = sizes * stretch / depths
     offsets = (offsets - offsets[:count].mean()) * stretch + exhales[:count].mean()

@@ -18,8 +18,8 @@ from streamgate.volumes.compounding import compound
 from streamgate.volumes.cycle import Cycle, learn_cycle
 from streamgate.volumes.grid import Box, find_grid, slice_gap
 from streamgate.volumes.levelling import Level
+from streamgate.volumes.meetings import meetings
 from streamgate.volumes.selection import box_of, choose_views, is_believed, is_same
-from streamgate.volumes.warping import STILL
 
 log = logging.getLogger("streamgate.volumes")
 
@@ -59,7 +59,8 @@ class Volumes:
         normal = next(iter(boxes.values())).normal
         places = {name: box.affine[:3, 3] @ normal for name, box in boxes.items() if gap}
         sound = {name: cycle.sound for name, cycle in self.cycles.items()}
-        self._levels = levelling.levels(reference, places, sound)
+        met = [] if gap else list(meetings(self.cycles, self._readings))
+        self._levels = levelling.levels(reference, places, sound, met)
         self._states = np.vstack([self.level(n).common(c.states) for n, c in self.cycles.items()])
 
     def _learn(self, name: str, view: View, like: "Volumes | None") -> None:
@@ -109,9 +110,7 @@ class Volumes:
         """The volume at coordinates on the views' common scale."""
         voxels = self._blank.copy()
         for name, cycle in self.cycles.items():
-            own, pose = self.level(name).own(state), cycle.pose
-            matrix = np.linalg.solve(pose.at(own), pose.affine) if pose.ride.any() else STILL
-            cycle.keys.add(own, self._readings[name], matrix, voxels)
+            cycle.add(self.level(name).own(state), self._readings[name], voxels)
         seen = self.seen(state) if believed else dict.fromkeys(self.cycles, False)
         return Volume(voxels, self.affine, float(state[0]), seen)
 

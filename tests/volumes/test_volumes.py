@@ -79,6 +79,21 @@ def test_probes_at_any_angle_are_compounded_in_their_places(views):
         assert 1 - likeness(volume.voxels[known], now) < 0.5 * (1 - likeness(now, then))
 
 
+def test_overlapping_views_agree_though_the_fit_scaled_one_wrongly():
+    scan, reference = person("us us3d us3d")
+    view = reference.views["us3d2"]
+    wrong = replace(
+        view, coordinates=view.coordinates * 1.25 + [0.1, 0], clip=replace(view.clip, clock=None)
+    )
+    volumes = Volumes(replace(reference, views={**reference.views, "us3d2": wrong}))
+    shown = []
+    for name, cycle in volumes.cycles.items():
+        depth = scan.truth(scan.training[name].times[cycle.frames])[:, 0]
+        amplitude = volumes.level(name).common(cycle.states)[:, 0]
+        shown.append(np.polyval(np.polyfit(amplitude, depth, 1), [0, 1]))
+    assert abs(shown[0] - shown[1]).max() < 0.06 * scan.breathing.depth
+
+
 def test_nothing_comes_from_outside_a_sector():
     reference = person("us tracked tracked")[1]
     clip = reference.views["tracked1"].clip
