@@ -1,9 +1,8 @@
 """Compare the breathing found in the images with a belt or navigator."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,18 +11,10 @@ from streamgate.files.belts.read import read_samples
 from streamgate.files.belts.samples import Zero
 from streamgate.files.damage import blaming
 from streamgate.files.series import DAY, log
-from streamgate.respiration.sampling import frame_interval
+from streamgate.respiration.sampling import LONGEST_GAP, bridged, frame_interval
 
-LONGEST_DELAY = 1.0  # seconds; beyond it, a delay looks like an inverted signal
-DELAY_STEP = 0.005
-LONGEST_GAP = 1.0  # seconds without a belt sample that are still bridged
+GRID = 0.005  # seconds between the samples of a smoothed trace
 LEAST_FRAMES = 10
-
-
-class Agreement(NamedTuple):
-    correlation: float  # with the times as they stand
-    delay: float  # seconds by which the images lag the belt
-    delayed_correlation: float  # with that delay taken out
 
 
 @dataclass(frozen=True)
@@ -58,8 +49,7 @@ class Belt:
         """
         first, last = min(c.times[0] for c in clips), max(c.times[-1] for c in clips)
         own_start, own_end = self.times[0] - self.lead_in, self.times[-1]
-        from_zero = self.zero == Zero.UNSTATED and own_end < first and abs(own_start) < 1
-        if start is None and (from_zero or self.zero == Zero.OWN):
+        if start is None and self.has_own_zero(first):
             log.warning("the belt is taken to start at the first frame, for want of --belt-start")
             start = 0.0
         if start is not None:
@@ -75,31 +65,25 @@ class Belt:
             f"the scan from {first:.1f} to {last:.1f} s; line them up with --belt-start"
         )
 
+    def has_own_zero(self, first: float) -> bool:
+        """Whether its times say nothing about a scan whose first frame is at `first`."""
+        from_zero = self.times[-1] < first and abs(self.times[0] - self.lead_in) < 1
+        return self.zero == Zero.OWN or (self.zero == Zero.UNSTATED and from_zero)
+
     def at(self, times: np.ndarray) -> np.ndarray:
         """The signal at these times, NaN where the belt was not recording."""
-        values = np.interp(times, self.times, self.values, left=np.nan, right=np.nan)
-        after = np.searchsorted(self.times, times).clip(1, len(self.times) - 1)
-        return np.where(self.times[after] - self.times[after - 1] > LONGEST_GAP, np.nan, values)
+        return bridged(times, self.times, self.values)
 
-    def compare(self, times: np.ndarray, amplitude: np.ndarray) -> Agreement | None:
-        """None where the two hardly overlap. A belt that falls on inhalation gives r below 0."""
-        known = np.isfinite(amplitude + self.at(times))
-        times, amplitude = times[known], amplitude[known]
-        if len(times) < LEAST_FRAMES or not np.ptp(amplitude) * np.ptp(self.at(times)):
-            return None
-        amplitude = (amplitude - amplitude.mean()) / amplitude.std()
+    def smoothed(
+        self, first: float, last: float, over: float
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """As `at`, between these times, and blurred `over` so many seconds."""
+        from streamgate.respiration.filters import smoothed  # --help need not wait for SciPy
 
-        def correlation(delay: float) -> float:
-            signal = np.interp(times - delay, self.times, self.values)
-            return float(amplitude @ signal / (len(signal) * signal.std() or np.inf))
-
-        def best(around: float, reach: float, step: float) -> float:
-            delays = np.arange(around - reach, around + reach + step / 2, step)
-            return max(delays.tolist(), key=lambda delay: abs(correlation(delay)))
-
-        coarse = 10 * DELAY_STEP
-        delay = round(best(best(0, LONGEST_DELAY - coarse, coarse), coarse, DELAY_STEP), 3) + 0.0
-        return Agreement(correlation(0), delay, correlation(delay))
+        start, stop = max(first, self.times[0]), min(last, self.times[-1])
+        grid = start + GRID * np.arange(max((stop - start) // GRID, 0) + 1)
+        values = smoothed(self.at(grid), GRID, over)
+        return lambda times: np.interp(times, grid, values, left=np.nan, right=np.nan)
 
 
 def _averaged(times: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

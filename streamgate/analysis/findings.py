@@ -6,10 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from streamgate.analysis.belt import LONGEST_DELAY, Belt
+from streamgate.analysis.belt import Belt
+from streamgate.analysis.comparison import Comparison
+from streamgate.analysis.delay import NoDelay
 from streamgate.analysis.events import Event
 from streamgate.analysis.traces import Trace
-from streamgate.data import Status
+from streamgate.data import Clip, Status
 from streamgate.gating.checks.polarity import advice
 from streamgate.gating.rules import Rule
 from streamgate.reference.model import Reference
@@ -28,6 +30,7 @@ class Findings:
     belt: Belt | None = None
     events: Sequence[Event] = ()
     skipped: Mapping[str, str] = field(default_factory=dict)  # {view that was not gated: why}
+    clips: Mapping[str, Clip] = field(default_factory=dict)  # which sharpen the belt's delay
 
     @property
     def left_out(self) -> dict[str, str]:
@@ -68,21 +71,21 @@ class Findings:
                 "unknown" if gated is None else f"{gated:.1f} mm",
                 f"from its planned place while open (95%), and {whole:.1f} mm ungated",
             )
-        return figures | (self._against(self.belt, trace) if self.belt else {})
+        return figures | (self._against(self.belt, view) if self.belt else {})
 
-    @staticmethod
-    def _against(belt: Belt, trace: Trace) -> Figures:
-        if not (found := belt.compare(trace.time, trace.amplitude)):
+    def _against(self, belt: Belt, view: str) -> Figures:
+        compared = Comparison(belt, self.traces[view], self.clips.get(view))
+        if (correlation := compared.correlation) is None:
             return {"Belt correlation": ("unknown", "no overlap"), "Delay": ("unknown", "")}
-        side = "lead" if found.delay < 0 else "lag"
-        delay = (
-            f"{1000 * found.delay:+.0f} ms",
-            f"{side}, at r = {found.delayed_correlation:.3f}",
-        )
-        if abs(found.delay) >= LONGEST_DELAY:
-            delay = f"over {LONGEST_DELAY:g} s", "check --belt-start"
-        inverted = "opposite in sign" if found.delayed_correlation < 0 else ""
-        return {"Belt correlation": (f"{found.correlation:.3f}", inverted), "Delay": delay}
+        try:
+            seconds, uncertainty, best = compared.delay
+        except NoDelay as why:
+            return {"Belt correlation": (f"{correlation:.3f}", ""), "Delay": ("unknown", str(why))}
+        doubt = f"{'lead' if seconds < 0 else 'lag'}, +/- {1000 * uncertainty:.0f} ms"
+        return {
+            "Belt correlation": (f"{correlation:.3f}", "opposite in sign" if best < 0 else ""),
+            "Delay": (f"{1000 * seconds:+z.0f} ms", f"{doubt}, at r = {best:.3f}"),
+        }
 
     def _cause(self, view: str, status: Status, trace: Trace) -> str:
         learned = self.reference.views.get(view)

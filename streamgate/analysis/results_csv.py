@@ -1,6 +1,8 @@
 """results.csv: a row for each frame of an analysis."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import csv
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from io import TextIOWrapper
 from operator import attrgetter
 from typing import BinaryIO
 
@@ -57,3 +59,12 @@ def write_csv(
             row += _cells(r.targets.get(target))
         writer.writerow(row)
         yield r
+
+
+def add_bins(rows: BinaryIO, file: BinaryIO, bins: Mapping[int, int]) -> None:
+    """Copy what `write_csv` wrote, with a last column that only the whole trace can give."""
+    rows.seek(0)
+    with TextIOWrapper(rows, "utf-8", newline="") as text:  # which closes `rows`
+        reader, writer = csv.reader(text), csv_writer(file)
+        writer.writerow([*next(reader), "bin"])
+        writer.writerows([*row, bins.get(place)] for place, row in enumerate(reader))

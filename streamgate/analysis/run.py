@@ -66,6 +66,7 @@ class Run:
     events: list[Event] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)  # {view of the scan: why}
     settings: dict[str, Any] = field(default_factory=dict)  # of a recorded run
+    clocks: dict[str, str | None] = field(default_factory=dict)  # by view
     watch: Watch = ignore
     results: Iterator[Result] = field(init=False)
     reference: Reference = field(init=False)  # that of the newest result
@@ -86,6 +87,7 @@ class Run:
         count = sum(map(len, clips.values()))
         run = cls(count, list(reference.views), list(reference.targets), latency, rule)
         run.reference, run.left_out = reference, left_out
+        run.clocks = {view: clip.clock for view, clip in clips.items()}
 
         def results() -> Iterator[Result]:
             yield from gate_clips(reference, clips, latency=latency, rule=rule, watch=run.watch)
@@ -99,12 +101,14 @@ class Run:
         views: dict[str, None] = {}
         targets: dict[str, None] = {}
         times: dict[str, float] = {}
+        clocks: dict[str, str | None] = {}
         count, settings, steady, events, retrained = 0, {}, True, [], set()
         for kind, message, _ in entries(path):
             count += kind == "result"
             if kind == "frame":
                 times.pop(message["view"], None)
                 times[message["view"]] = message["time"]
+                clocks[message["view"]] = message.get("clock")
             elif kind == "config" and message["gated"]:
                 settings = message
             elif kind == "reference":
@@ -119,7 +123,7 @@ class Run:
             return None
         config = settings_of(settings)
         rule = config.rule if steady else None
-        run = cls(count, list(views), list(targets), config.latency, rule, events)
+        run = cls(count, list(views), list(targets), config.latency, rule, events, clocks=clocks)
         run.settings = {
             name: getattr(config, name) for name in ("rule", "training", "max_age", "grow")
         }

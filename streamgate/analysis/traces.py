@@ -30,6 +30,7 @@ class Trace:
     targets: dict[str, np.ndarray]  # (frames, 3) mm from the planned place
     age: np.ndarray
     valid_for: np.ndarray
+    rows: np.ndarray  # each frame's place among the results of all views
 
     def has(self, *statuses: Status) -> np.ndarray:
         return np.isin(self.status, [STATUSES.index(status) for status in statuses])
@@ -38,6 +39,12 @@ class Trace:
     def sound(self) -> np.ndarray:
         """The frames whose amplitude is the patient's, also where the gate was shut."""
         return np.isfinite(self.amplitude) & ~self.has(*ASTRAY, Status.TIME_REVERSED)
+
+    @property
+    def breath(self) -> np.ndarray:
+        """The indices of the sound frames whose polarity is known, by rising time."""
+        known = np.flatnonzero(self.sound & ~self.has(Status.POLARITY_UNKNOWN))
+        return known[np.unique(self.time[known], return_index=True)[1]]
 
     @property
     def trusted(self) -> np.ndarray:
@@ -104,8 +111,8 @@ def collect(results: Iterable[Result], order: Iterable[str] = ()) -> dict[str, T
     details: dict[str, dict[Status, str]] = defaultdict(dict)
     offsets: dict[str, dict[str, array]] = defaultdict(lambda: defaultdict(lambda: array("d")))
     number = {status: index for index, status in enumerate(STATUSES)}
-    for r in results:
-        gate = r.open, number[r.status], r.age, r.valid_for
+    for row, r in enumerate(results):
+        gate = r.open, number[r.status], r.age, r.valid_for, row
         values = r.time, r.amplitude, r.displacement, r.rate, r.drift, *gate
         for name, found in r.targets.items():
             offset = (0.0, *found.offset)[-3:]
@@ -114,11 +121,12 @@ def collect(results: Iterable[Result], order: Iterable[str] = ()) -> dict[str, T
         details[r.view].setdefault(r.status, r.detail)
     traces = {}
     for view, flat in rows.items():
-        table = np.reshape(flat, (-1, 9))
+        table = np.reshape(flat, (-1, 10))
         timed = np.isfinite(table[:, 0])
         targets = {name: _by_row(own, len(table))[timed] for name, own in offsets[view].items()}
-        time, amplitude, mm, rate, drift, is_open, status, age, valid_for = table[timed].T
+        time, amplitude, mm, rate, drift, is_open, status, age, valid_for, place = table[timed].T
         if len(time):
             said = is_open > 0, status.astype(int), details[view]
-            traces[view] = Trace(time, amplitude, mm, rate, *said, drift, targets, age, valid_for)
+            timing = age, valid_for, place.astype(int)
+            traces[view] = Trace(time, amplitude, mm, rate, *said, drift, targets, *timing)
     return traces

@@ -1,9 +1,12 @@
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from streamgate.analysis.belt import Belt
+from streamgate.cli.belt_options import BeltColumn, BeltStart
+from streamgate.cli.exporting import Exporting
 from streamgate.cli.groups import with_groups
 from streamgate.cli.learning import Learning, Training
 from streamgate.cli.progress import progress, step
@@ -24,6 +27,7 @@ def command(
     scans: Scans,
     learning: Learning,
     targeting: Targeting,
+    exporting: Exporting,
     margin: Margin = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FOLDER", show_default="SCAN-analysis")
@@ -33,13 +37,8 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="A trace to compare with: CSV, .resp, .vxp or BIDS."),
     ] = None,
-    belt_column: Annotated[
-        str | None, typer.Option(metavar="HEADING", help="The belt's signal, among several.")
-    ] = None,
-    belt_start: Annotated[
-        float | None,
-        typer.Option(metavar="SECONDS", help="From the first frame to the belt's first row."),
-    ] = None,
+    belt_column: BeltColumn = None,
+    belt_start: BeltStart = None,
     latency: Annotated[
         float | None,
         typer.Option(
@@ -60,7 +59,8 @@ def command(
     """Gate a scan from its files, and write each frame's result and a report."""
     folder = output or Path(f"{scans.name}-analysis")
     table, page = folder / "results.csv", folder / "report.html"
-    check_free(table, page, overwrite=overwrite, inputs=[*scans.files, *filter(None, [belt])])
+    inputs = [*scans.files, *filter(None, [belt])]
+    check_free(table, page, *exporting.paths(folder), overwrite=overwrite, inputs=inputs)
     rule = _rule(window, margin)
     learned_with = training, learning.method, learning.roi, scans.inhale, scans.spacing
     if reference and _any_given(*learned_with):
@@ -77,7 +77,7 @@ def command(
     filed = _filed(scans, learning, targeting, **more, saved_reference=reference and True)
     # These bring numba, which --help and a wrong option need not wait for.
     from streamgate.analysis.findings import Findings
-    from streamgate.analysis.results_csv import write_csv
+    from streamgate.analysis.results_csv import add_bins, write_csv
     from streamgate.analysis.run import Run, known_to
     from streamgate.analysis.traces import collect
     from streamgate.cli.compiling import compile_notice
@@ -89,8 +89,9 @@ def command(
     if latency and not 0 < latency <= MAX_LATENCY:
         raise InputError(f"--latency is in seconds, from 0 to {MAX_LATENCY:g}, not {latency:g}")
     report.check_installed()
+    exporting.check()
     with progress() as track, compile_notice():
-        run = None
+        run, clips = None, {}
         if len(scans.paths) == 1 and is_recording(scans.paths[0]):
             if not _any_given(*settings, *polarity, *aims):
                 with step(track, "Opening the run"):
@@ -110,18 +111,28 @@ def command(
         with (
             drafting(table, overwrite=overwrite) as table_draft,
             drafting(page, overwrite=overwrite) as page_draft,
+            TemporaryFile(dir=folder) as rows,
         ):
             run.watch = (film := Film(run)).add
             results = track(run.results, "Gating", run.count)
-            results = write_csv(table_draft, results, run.views, run.targets)
+            results = write_csv(rows, results, run.views, run.targets)
             traces = collect(results, run.views)
+            add_bins(rows, table_draft, exporting.frame_bins(run.reference, traces))
             findings = Findings(
-                run.reference, traces, run.rule, run.latency, signal, run.events, run.left_out
+                run.reference,
+                traces,
+                run.rule,
+                run.latency,
+                signal,
+                run.events,
+                run.left_out,
+                clips,
             )
             title = ", ".join(scans.names[:3]) + ", ..." * (len(scans.names) > 3)
             page_draft.write(report.render(findings, film, title, run.settings | filed).encode())
+            written = exporting.write(folder, traces, run.clocks, overwrite, inputs)
     _summarise(findings)
-    typer.echo(f"Results: {table}\nReport:  {page}")
+    typer.echo("\n".join([*written, f"Results: {table}", f"Report:  {page}"]))
 
 
 def _filed(

@@ -11,7 +11,7 @@ from streamgate.data import InputError
 
 COMMANDS = (
     *("demo", "run", "output", "control", "monitor", "probe", "keygen"),
-    *("simulate", "replay", "record", "analyse", "fit", "stack"),
+    *("simulate", "replay", "record", "latency", "analyse", "fit", "stack"),
 )
 
 

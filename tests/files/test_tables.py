@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 import streamgate
 from streamgate import Clip, InputError
 from streamgate.analysis.belt import Belt
+from streamgate.analysis.delay import amplitude_delay
 
 
 @pytest.fixture
@@ -69,9 +70,10 @@ def breathing(times):
 @given(st.floats(-0.8, 0.8), st.sampled_from([1, -1]))
 def test_delay_and_sign_are_found(delay, sign):
     times, frames = np.arange(0, 60, 0.05), np.arange(5, 55, 0.2)
-    found = Belt(times, sign * breathing(times)).compare(frames, breathing(frames - delay))
-    assert found.delay == pytest.approx(delay, abs=0.01)
-    assert found.delayed_correlation == pytest.approx(sign, abs=1e-3)
+    belt = Belt(times, sign * breathing(times))
+    found = amplitude_delay(frames, breathing(frames - delay), belt.at)
+    assert found.seconds == pytest.approx(delay, abs=0.01)
+    assert found.correlation == pytest.approx(sign, abs=1e-3)
 
 
 def test_a_belt_among_other_columns(tmp_path, caplog):

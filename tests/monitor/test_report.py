@@ -180,7 +180,8 @@ def steady(count):
     time = np.arange(count) / 30
     amplitude, status = 0.5 + 0.5 * np.sin(time), np.zeros(count, int)
     gate = amplitude < 0.5, status, {}
-    return Trace(time, amplitude, 10 * amplitude, time * 0 + 9.5, *gate, time * 0, {})
+    timing = time * 0, time * 0 + 0.1, np.arange(count)
+    return Trace(time, amplitude, 10 * amplitude, time * 0 + 9.5, *gate, time * 0, {}, *timing)
 
 
 def test_duty_cycle_and_residual_motion():

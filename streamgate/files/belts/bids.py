@@ -1,5 +1,6 @@
 """A BIDS physiological recording: a _physio.tsv.gz of bare numbers, which JSON files describe."""
 
+import gzip
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -30,6 +31,19 @@ def read_physio(path: Path, column: str | None = None) -> Samples:
         raise InputError("it has empty rows, which leave the times unclear; write n/a in a gap")
     times = sidecar.start_time + np.arange(len(values)) / sidecar.sampling_frequency
     return Samples(times, values, Zero.FIRST_FRAME)
+
+
+def physio_files(rate: float, values: np.ndarray, unit: str, gate: np.ndarray) -> list[bytes]:
+    """The .tsv.gz and the .json of a trace whose first sample is at the first frame."""
+    pairs = zip(values.tolist(), gate.tolist(), strict=True)
+    rows = "".join(f"{value:z.4f}\t{is_open:d}\n" for value, is_open in pairs)
+    sidecar = msgspec.to_builtins(Sidecar(rate, 0.0, [BREATHING, "gate"])) | {
+        BREATHING: {"Description": "From the images. It rises on inhalation.", "Units": unit},
+        "gate": {"Description": "The gate.", "Levels": {"0": "closed", "1": "open"}},
+    }
+    # A gzip header would otherwise hold the date.
+    table = gzip.compress(rows.replace("nan", "n/a").encode(), mtime=0)
+    return [table, msgspec.json.format(msgspec.json.encode(sidecar)) + b"\n"]
 
 
 def _signal(names: list[str], column: str | None) -> str:

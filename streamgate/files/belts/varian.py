@@ -39,6 +39,32 @@ def read_vxp(path: Path) -> Samples:
     return Samples(milliseconds / 1000, height, Zero.OWN)
 
 
+def vxp_text(rate: float, height: np.ndarray, phase: np.ndarray, gate: np.ndarray) -> str:
+    """`height` is mm, rising on inhalation, and `phase` runs from 0 at end-inhale to 1.
+
+    Where either is NaN, the sample is flagged as invalid.
+    """
+    known, rows = np.isfinite(height), np.arange(len(height))
+    valid = known & np.isfinite(phase)
+    # Many readers ignore the flag, so a gap is bridged and leaves no spike.
+    height = np.interp(rows, rows[known], height[known])
+    half = np.floor(2 * phase)
+    turns = np.r_[False, abs(np.diff(half)) == 1]
+    marks = np.where(turns, np.where(half == 0, "Z", "P"), "")
+    # Readers count on these ten lines. The ID and date are placeholders, and no CRC is computed.
+    lines = ["[Header]", "CRC=0", "Version=1.6", f"Data_layout={LAYOUT}", "Patient_ID=anonymous"]
+    lines += ["Date=01-01-1970", f"Total_study_time={rows[-1] / rate:.3f}"]
+    lines += [f"Samples_per_second={rate:g}", "Scale_factor=10.0", "[Data]"]
+    table = -height / 10, 2 * np.pi * np.nan_to_num(phase), 1000 * rows / rate, valid - 1, marks
+    lines += [
+        f"{cm:z.4f},{radians:.4f},{ms:.0f},{flag},0,{mark},{is_open:d}"
+        for cm, radians, ms, flag, mark, is_open in zip(
+            *(column.tolist() for column in (*table, gate)), strict=True
+        )
+    ]
+    return "\r\n".join([*lines, ""])
+
+
 def _field(header: str, name: str, default: str) -> str:
     found = re.search(rf"(?im)^[ \t]*{name}[ \t]*=(.*)", header)
     return found[1].strip(" \t,") if found else default

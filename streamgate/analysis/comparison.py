@@ -1,0 +1,56 @@
+"""One view against a belt. `analyse --belt` and `latency` both ask this."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from streamgate.analysis.belt import LEAST_FRAMES, Belt
+from streamgate.analysis.delay import MARGIN, Delay, amplitude_delay
+from streamgate.analysis.shifts import Signal
+from streamgate.analysis.tissue_delay import image_delay
+from streamgate.analysis.traces import Trace
+from streamgate.data import Clip
+from streamgate.respiration.filters import correlation
+
+BLUR = 0.03  # seconds. A trace's raw noise would fit best halfway between two of its samples.
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The belt is on the view's clock. Both delays raise NoDelay where there is none to tell."""
+
+    belt: Belt
+    trace: Trace
+    clip: Clip | None = None
+    within: float | None = None  # seconds that the delay is known not to exceed
+
+    @cached_property
+    def frames(self) -> np.ndarray:
+        """The sound ones, in order of time."""
+        sound = np.flatnonzero(self.trace.sound)
+        return sound[np.argsort(self.trace.time[sound], kind="stable")]
+
+    @cached_property
+    def signal(self) -> Signal:
+        times = self.trace.time
+        return self.belt.smoothed(times.min() - MARGIN, times.max() + MARGIN, BLUR)
+
+    @property
+    def _samples(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.trace.time[self.frames], self.trace.amplitude[self.frames]
+
+    @property
+    def correlation(self) -> float | None:
+        """With the times as they stand. None where the two hardly overlap."""
+        times, amplitude = self._samples
+        known = np.isfinite(values := self.belt.at(times))
+        return correlation(amplitude[known], values[known]) if known.sum() >= LEAST_FRAMES else None
+
+    @cached_property
+    def of_amplitude(self) -> Delay:
+        return amplitude_delay(*self._samples, self.signal, self.within)
+
+    @cached_property
+    def delay(self) -> Delay:
+        return image_delay(self.of_amplitude, self.clip, *self._samples, self.belt)

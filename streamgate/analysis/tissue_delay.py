@@ -1,0 +1,71 @@
+"""Tell the images' delay from the lag of one tissue behind another.
+
+The belly follows the diaphragm late, and a view's amplitude mixes the two. So it runs tens of
+milliseconds ahead of the traced motion, or behind it, which is no delay of the equipment. The
+shifts of the image's patches hold each tissue's motion apart, and rebuild the trace itself only at
+the true delay.
+"""
+
+from contextlib import suppress
+
+import numpy as np
+
+from streamgate.analysis import shifts
+from streamgate.analysis.belt import Belt
+from streamgate.analysis.delay import MARGIN, Delay
+from streamgate.analysis.shifts import Fit, Signal
+from streamgate.data import Clip, FitError
+from streamgate.reference.landmarks import select_landmarks
+from streamgate.reference.view_model import motion_of
+
+SECONDS = 120.0  # of frames that are registered, from the first with a trace
+MODES = 8  # of the patches' motion: two of breathing, the heartbeat, and what bends them
+LEAST_FRAMES = 6 * MODES
+BLUR = 0.2  # seconds. Noise and the heartbeat would otherwise outweigh what tells tissues apart.
+# Seconds, either way and 95 times in 100, as found on simulated and real scans:
+MIXING = 0.04  # by which the amplitude leads or lags
+REGISTERING = 0.012  # by which the errors of registration move the patches' delay
+
+
+def image_delay(
+    of_amplitude: Delay, clip: Clip | None, times: np.ndarray, amplitude: np.ndarray, belt: Belt
+) -> Delay:
+    """The amplitude's delay and the patches', each weighed by how sure it is."""
+    start, doubt = of_amplitude.seconds, float(np.hypot(of_amplitude.uncertainty, MIXING))
+    trace = belt.smoothed(times[0] - MARGIN, times[-1] + MARGIN, BLUR)
+    used = shifts.covered(times, trace, start)
+    with suppress(FitError):  # too few frames to register
+        if clip and used.any() and (fit := _fit(clip, times[used], amplitude[used], trace, start)):
+            found = fit.best_near(start)
+            # At the edge, the trace is of tissue that is not in view.
+            if abs(found - start) < shifts.NEAR - shifts.SLOPE_STEP:
+                own = fit.uncertainty(found)
+                weight = doubt**2 / (doubt**2 + own**2)
+                start += weight * (found - start)
+                doubt = float(np.hypot(np.sqrt(weight) * own, REGISTERING))
+    return Delay(start, doubt, of_amplitude.correlation)
+
+
+def _fit(
+    clip: Clip, times: np.ndarray, amplitude: np.ndarray, trace: Signal, near: float
+) -> Fit | None:
+    clip = clip.part(*np.searchsorted(clip.times, (times[0], times[0] + SECONDS)).tolist())
+    selection = select_landmarks("", clip, None)
+    known = np.isin(clip.times[selection.landmarks], times)
+    taken = clip.times[selection.landmarks][known]
+    blur = np.exp(-0.5 * (np.subtract.outer(taken, taken) / BLUR) ** 2)
+    blur /= blur.sum(axis=1, keepdims=True)
+    # Beside a gap, the blur leans to one side.
+    blur = blur[(abs(blur @ taken - taken) < BLUR / 4) & shifts.covered(blur @ taken, trace, near)]
+    if len(centres := blur @ taken) < LEAST_FRAMES:
+        return None
+    patches = blur @ motion_of(clip, selection).shifts.reshape(len(known), -1)[known]
+    modes = np.linalg.svd(patches - patches.mean(0), full_matrices=False)[0][:, :MODES]
+    powers = blur @ np.vander(np.interp(taken, times, amplitude), 4)
+    basis = np.linalg.qr(np.c_[powers, centres - centres.mean(), modes])[0]
+
+    def errors(shift: float) -> np.ndarray:
+        values = trace(centres - shift)
+        return values - basis @ (values @ basis)
+
+    return Fit(centres, errors)
