@@ -67,7 +67,7 @@ def command(
         subscriber = stack.enter_context(Subscriber(service.results_url))
         screen.introduce(scan, vessel, publisher.url, service.results_url)
         if monitor and find_spec("bokeh"):
-            stack.enter_context(_monitor(service.results_url))
+            stack.enter_context(_monitor(service.results_url, screen))
         elif monitor:
             print('For a live page too, run pip install ".[monitor]" in the streamgate folder.')
         stack.enter_context(_scanner(publisher, training, live))
@@ -104,13 +104,12 @@ def _scanner(
 
 
 @contextmanager
-def _monitor(results: str) -> Iterator[None]:
+def _monitor(results: str, screen: Screen) -> Iterator[None]:
     line = [sys.executable, "-P", "-m", "streamgate", "monitor", "--results", results]
     line += ["--port=0", "--until-eof"]
     with Popen(line, stdin=PIPE, stdout=PIPE, text=True, process_group=0) as child:
-        # Its address is printed from here, so that it does not tear the progress bars.
         address = child.stdout.readline  # type: ignore[union-attr]
-        relay = threading.Thread(target=lambda: print(address(), end="", flush=True))
+        relay = threading.Thread(target=lambda: screen.keep_in_sight(address().strip()))
         relay.start()
         try:
             yield

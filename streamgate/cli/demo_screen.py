@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from rich.console import Console
+from rich.live import Live
 from rich.progress import BarColumn, Progress, SpinnerColumn
 from rich.text import Text
 
@@ -26,6 +27,12 @@ class Screen:
     def __init__(self, latency: float) -> None:
         self._console, self._latency = Console(highlight=False, markup=False), latency
         self._results: list[Result] = []
+        self._footer = Text(style="bold")
+
+    def keep_in_sight(self, line: str) -> None:
+        """Print a line now, and hold it under the rows as they scroll. Any thread may call this."""
+        self._console.print(line)
+        self._footer.plain = line
 
     @contextmanager
     def waiting(self, doing: str) -> Iterator[None]:
@@ -55,6 +62,10 @@ class Screen:
                 progress.update(task, completed=1, detail="learned")
 
     def show_gating(self, subscriber: Subscriber, seconds: float) -> None:
+        with Live(self._footer, console=self._console, auto_refresh=False, transient=True):
+            self._show_rows(subscriber, seconds)
+
+    def _show_rows(self, subscriber: Subscriber, seconds: float) -> None:
         self._console.print(f"Gating for {seconds:g} s; Ctrl-C stops sooner\n")
         heading = f"   s  gate    {'exhaled':<{CHART - 7}}inhaled  amplitude  true depth"
         heading += "   vessel  matches"

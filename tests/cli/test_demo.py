@@ -29,12 +29,15 @@ def test_the_demo_agrees_with_the_truth_without_any_extra(tmp_path):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_the_demo_serves_a_page_and_leaves_no_process(number):
+def test_the_demo_serves_a_page_and_leaves_no_process(number, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")  # it then draws as on a terminal
+    monkeypatch.setenv("TERM", "xterm")
     with live.command("demo", "--seconds", 600) as demo:
-        url = next(line for line in demo.stdout if line.startswith("Monitor: ")).split()[1]
+        url = re.search(r"http://\S+/", next(line for line in demo.stdout if "Monitor: " in line))[0]
         with urlopen(url) as page:
             assert b"streamgate monitor" in page.read()
-        next(line for line in demo.stdout if " OPEN " in line)
+        next(line for line in demo.stdout if "OPEN " in line)
+        assert url in next(demo.stdout)  # under the newest row
         children = psutil.Process(demo.pid).children(recursive=True)
         demo.send_signal(number)
         output = demo.stdout.read()  # ends when no child holds the pipe either
