@@ -1,6 +1,6 @@
 """Frames as pictures for a page."""
 
-import binascii
+import base64
 import io
 from collections.abc import Sequence
 
@@ -9,7 +9,8 @@ import numpy as np
 from streamgate.data import require
 
 GAMMA = 0.75  # organs are dim beside fat
-QUALITY = 75  # of the JPEG; more only keeps the noise
+QUALITY = 70  # of the JPEG; more only keeps the noise
+_BRIGHTENED = [round(255 * (level / 255) ** GAMMA) for level in range(256)]
 
 
 def plane_of(frame: np.ndarray, level: float | None = None) -> np.ndarray:
@@ -21,33 +22,33 @@ def plane_of(frame: np.ndarray, level: float | None = None) -> np.ndarray:
     ]
 
 
-class Painter:
-    """Makes JPEGs of the given size, on the scale of grey of `first`, so they can be compared."""
+def to_scale(plane: np.ndarray, spacing: Sequence[float] | None, side: int) -> str:
+    """A JPEG in the patient's proportions, `side` pixels at its longest."""
+    extent = np.multiply(plane.shape, spacing[-2:] if spacing else 1)
+    height, width = np.ceil(extent / extent.max() * side).astype(int).tolist()
+    thinned = plane[:: len(plane) // height or 1, :: plane.shape[1] // width or 1]
+    return data_uri(thinned, grey_scale(thinned), (width, height))
 
-    def __init__(self, first: np.ndarray, size: Sequence[int]) -> None:
-        self._image = require("PIL.Image", "monitor")
-        self._size = size[1], size[0]
-        steps = np.maximum(np.floor_divide(first.shape, size), 1).tolist()
-        self._kept = tuple(slice(step // 2, None, step) for step in steps)
-        with np.errstate(all="ignore"):
-            grey = first[self._kept].astype(np.float32)
-            grey = grey[np.isfinite(grey)]
-            black, white = np.percentile(grey, (0.5, 99.8)) if len(grey) else (0, 0)
-            self.flat = not white > black
-            self._black, self._gain = float(black), 1.0 if self.flat else float(1 / (white - black))
 
-    @classmethod
-    def to_scale(cls, first: np.ndarray, spacing: Sequence[float] | None, side: int) -> "Painter":
-        """For pictures in the patient's proportions, `side` pixels at their longest."""
-        extent = np.multiply(first.shape, spacing[-2:] if spacing else 1)
-        return cls(first, np.ceil(extent / extent.max() * side).astype(int).tolist())
+def grey_scale(plane: np.ndarray) -> tuple[float, float]:
+    """The values to show as black and as white."""
+    with np.errstate(all="ignore"):
+        grey = plane.astype(np.float32)
+        grey = grey[np.isfinite(grey)]
+        black, white = np.percentile(grey, (0.5, 99.8)) if len(grey) else (0, 0)
+    return float(black), float(white)
 
-    def data_uri(self, plane: np.ndarray) -> str:
-        with np.errstate(all="ignore"):
-            grey = (plane[self._kept].astype(np.float32) - self._black) * self._gain
-        grey = 255 * np.fmin(np.fmax(grey, 0), 1) ** GAMMA  # these make NaN black
-        picture = self._image.fromarray(grey.astype(np.uint8)).resize(self._size)
-        picture.save(jpeg := io.BytesIO(), "jpeg", quality=QUALITY)
-        return (
-            "data:image/jpeg;base64," + binascii.b2a_base64(jpeg.getvalue(), newline=False).decode()
-        )
+
+def data_uri(
+    plane: np.ndarray, scale: tuple[float, float], size: tuple[int, int] | None = None
+) -> str:
+    """A JPEG. `size` is its (width, height), if not the plane's own."""
+    black, white = scale
+    with np.errstate(all="ignore"):
+        grey = np.subtract(plane, black, dtype=np.float32)
+        grey *= 255 / (white - black or 1)
+        grey[np.isnan(grey)] = 0
+    picture = require("PIL.Image", "monitor").fromarray(grey.clip(0, 255, grey).astype(np.uint8))
+    picture = picture.point(_BRIGHTENED).resize(size or picture.size)
+    picture.save(jpeg := io.BytesIO(), "jpeg", quality=QUALITY)
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg.getvalue()).decode()

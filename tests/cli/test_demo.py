@@ -33,7 +33,9 @@ def test_the_demo_serves_a_page_and_leaves_no_process(number, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")  # it then draws as on a terminal
     monkeypatch.setenv("TERM", "xterm")
     with live.command("demo", "--seconds", 600) as demo:
-        url = re.search(r"http://\S+/", next(line for line in demo.stdout if "Monitor: " in line))[0]
+        url = re.search(r"http://\S+/", next(line for line in demo.stdout if "Monitor: " in line))[
+            0
+        ]
         with urlopen(url) as page:
             assert b"streamgate monitor" in page.read()
         next(line for line in demo.stdout if "OPEN " in line)

@@ -16,7 +16,7 @@ from streamgate.monitor.live.cut import cut_across
 from streamgate.monitor.live.history import SPAN, STEP, History
 from streamgate.monitor.live.listener import follow
 from streamgate.monitor.order import in_space
-from streamgate.monitor.thumbnail import Painter, plane_of
+from streamgate.monitor.thumbnail import plane_of, to_scale
 
 STATUS = {"views": {"a": {"fps": 10}}, "latency": 0.2, "window": None}
 
@@ -28,7 +28,7 @@ def result(amplitude, seq=0):
 
 
 def picture_of(frame, spacing):
-    uri = Painter.to_scale(plane := plane_of(frame), spacing, 400).data_uri(plane)
+    uri = to_scale(plane_of(frame), spacing, 400)
     return Image.open(io.BytesIO(base64.b64decode(uri.partition(",")[2])))
 
 

@@ -56,8 +56,9 @@ def data_of(path):
     return json.loads(re.search(r'application/json">(.*?)</script>', path.read_text("utf-8"))[1])
 
 
-def likeness(uri, frame):
-    return np.corrcoef(decoded(uri).ravel(), frame.ravel())[0, 1]
+def likeness(uri, place, frame):
+    """Of the picture at that place on a sheet."""
+    return np.corrcoef(decoded(uri).reshape(-1, frame.size)[place], frame.ravel())[0, 1]
 
 
 def test_the_page_draws_offline_and_names_stay_text(page, tmp_path):
@@ -112,9 +113,10 @@ def test_a_recorded_run_shows_its_events_its_target_and_any_moment(page, tmp_pat
     assert float(row["time"]) - frames[0].time == pytest.approx(
         page.evaluate("cursor.data.time[0]")
     )
-    assert (
-        likeness(page.get_attribute("#moment .own img", "src"), scan.live["mr0"].frames[own]) > 0.97
+    uri, place = page.locator("#moment .own img").evaluate(
+        "e => [e.src, Math.round(-e.offsetTop / e.parentElement.getBoundingClientRect().height)]"
     )
+    assert likeness(uri, place, scan.live["mr0"].frames[own]) > 0.97
     assert page.locator("#moment .own .target").count() == 1
     assert trouble == []
 
@@ -126,7 +128,8 @@ def test_with_a_saved_reference_the_pictures_are_the_scans(tmp_path):
     in_gallery = map(int, re.findall(r'data-picture="(\d+)"', path.read_text("utf-8")))
     shown = [data["pictures"][i] for i in (*in_gallery, data["views"][0]["shots"][5][0])]
     assert len(shown) == 13
-    assert all(likeness(uri, turned[view].frames[frame]) > 0.97 for view, frame, uri in shown)
+    for view, frame, sheet, place in shown:
+        assert likeness(data["sheets"][sheet][0], place, turned[view].frames[frame]) > 0.97
 
 
 def test_the_trace_lies_on_the_moving_edge_of_the_strip(tmp_path):
@@ -172,7 +175,7 @@ def test_twenty_slices_are_all_pictured_zoomed_and_printed(page, tmp_path):
 def test_a_long_scan_has_only_so_many_pictures(monkeypatch, tmp_path):
     monkeypatch.setattr(film, "MOST_SHOTS", 40)
     path, _ = report_of(live.reference("mr0"), {"mr0": live.scan().live["mr0"]}, tmp_path)
-    assert [frame for _, frame, _ in data_of(path)["pictures"]] == list(range(0, 160, 4))
+    assert [frame for _, frame, *_ in data_of(path)["pictures"]] == list(range(0, 160, 4))
     assert "One frame in 4 has a picture" in path.read_text("utf-8")
 
 

@@ -10,7 +10,7 @@ from streamgate.live.clients.control import reachable
 from streamgate.live.clients.volume_subscriber import VolumeSubscriber
 from streamgate.live.network.sockets import Closing
 from streamgate.monitor.live.listener import Listener
-from streamgate.monitor.thumbnail import Painter
+from streamgate.monitor.thumbnail import to_scale
 
 SIDE = 400  # pixels along the longer side
 
@@ -59,7 +59,7 @@ class Cuts(Closing):
         if self._subscriber and (volume := self._subscriber.receive(0)):
             places = (found["position"] for found in status["targets"].values() if found)
             plane, spacing = cut_across(volume, next(filter(None, places), None))
-            uri = Painter.to_scale(plane, spacing.tolist(), SIDE).data_uri(plane)
+            uri = to_scale(plane, spacing.tolist(), SIDE)
             unseen = sum(not seen for seen in volume.seen.values())
             self._cut = Cut(uri, volume.view or "", volume.time or 0.0, volume.amplitude, unseen)
         return self._cut

@@ -12,7 +12,7 @@ from streamgate.monitor.live.columns import table
 from streamgate.monitor.live.listener import Listener
 from streamgate.monitor.live.overlay import Overlay, overlay
 from streamgate.monitor.order import in_space
-from streamgate.monitor.thumbnail import Painter, plane_of
+from streamgate.monitor.thumbnail import plane_of, to_scale
 
 MATCHES = 2  # views shown beside the current frame, or more where more hold a target
 SIDE = 400  # pixels along a picture's longer side
@@ -97,7 +97,7 @@ class Pictures(Closing):
         plane = plane_of(
             pixels, next((t["planned"][0] for t in targets if t["view"] == view), None)
         )
-        uri = Painter.to_scale(plane, spacing, SIDE).data_uri(plane)
+        uri = to_scale(plane, spacing, SIDE)
         if not learned or tuple(learned["shape"]) != pixels.shape:
             return uri, None
         found = result.targets if result and result.coordinate else {}

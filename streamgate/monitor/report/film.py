@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from streamgate.data import Match, Result
+from streamgate.monitor.report.sheets import Sheets
 from streamgate.monitor.report.strip import Strip
-from streamgate.monitor.thumbnail import Painter, plane_of
+from streamgate.monitor.thumbnail import plane_of
 
 if TYPE_CHECKING:
     from streamgate.analysis.run import Run
 
 MOST_SHOTS = 5000  # frames with a picture: ten minutes at 8 frames/s
-PIXELS = 30e6  # in all of those, which makes about 10 MB
+PIXELS = 30e6  # in all of those, as far as SIDES allow
 SIDES = 96, 256  # pixels along a picture's longer side, at least and at most
 
 
@@ -45,10 +46,10 @@ class Film:
     def __init__(self, run: "Run") -> None:
         self.every = math.ceil(run.count / MOST_SHOTS) or 1  # frame of a view has a picture
         self.reels: dict[str, Reel] = defaultdict(Reel)
-        self.pictures: list[tuple[str, int | None, str]] = []  # view, frame, data URI
+        self.pictures: list[tuple[str, int | None, int, int]] = []  # view, frame, sheet, place
+        self.sheets = Sheets()
         self._run = run
         self._side = int(np.clip(math.sqrt(PIXELS * self.every / (run.count or 1)), *SIDES))
-        self._painters: dict[Any, Painter] = {}
         self._taken: dict[Any, int] = {}  # a training frame is often the scan's own frame too
         self._matched: dict[tuple[str | None, str, int], int] = {}
 
@@ -77,15 +78,11 @@ class Film:
 
     def _take(self, view: str, seq: int | None, pixels: np.ndarray, source: str) -> int:
         plane = plane_of(pixels, self._level(view) if pixels.ndim == 3 else None)
-        if (key := (view, seq, hash(plane.tobytes()))) not in self._taken:
-            painter = self._painters.get(kind := (view, source, plane.shape))
-            if painter is None or painter.flat:
-                # Whole steps need no resampling. The page gives a picture its proportions.
-                step = max(round(max(plane.shape) / self._side), 1)
-                size = [len(range(step // 2, n, step)) or 1 for n in plane.shape]
-                painter = self._painters[kind] = Painter(plane, size)
+        step = max(round(max(plane.shape) / self._side), 1)
+        plane = plane[::step, ::step]  # the page gives it its proportions
+        if (key := (view, seq, hash(plane[::4, ::4].tobytes()))) not in self._taken:
             self._taken[key] = len(self.pictures)
-            self.pictures.append((view, seq, painter.data_uri(plane)))
+            self.pictures.append((view, seq, *self.sheets.add((view, source), plane)))
         return self._taken[key]
 
     def _level(self, view: str) -> float | None:

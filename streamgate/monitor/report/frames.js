@@ -11,15 +11,16 @@ function element(tag, properties, ...children) {
 
 // `targets` are {name: pixel}. Each is drawn on the view in which it was marked.
 function figureOf(picture, remark, targets = {}) {
-  const [, frame, src] = data.pictures[picture];
+  const [, frame, sheet, place] = data.pictures[picture];
+  const [src, count] = data.sheets[sheet];
   const layout = layoutOf(picture);
-  const image = element("img", { src, alt: `Frame ${frame}`, style: `aspect-ratio: ${layout.aspect}` });
+  const image = element("img", { src, alt: `Frame ${frame}`, style: `height: ${100 * count}%; top: ${-100 * place}%` });
   const rings = Object.entries(targets).filter(([name]) => layout.targets?.includes(name)).map(([title, point]) => {
     const [top, left] = point.slice(-2).map((pixel, axis) => (100 * (pixel + 0.5)) / layout.shape[axis]);
     return element("span", { className: "target", title, style: `top: ${top}%; left: ${left}%` });
   });
   const caption = element("figcaption", {}, `frame ${frame}`, element("br", {}), remark);
-  return element("figure", {}, element("div", {}, image, ...rings), caption);
+  return element("figure", {}, element("div", { style: `aspect-ratio: ${layout.aspect}` }, image, ...rings), caption);
 }
 
 function showShot(shot, origin) {
@@ -48,7 +49,7 @@ for (const cell of document.querySelectorAll("[data-picture]")) {
   cell.replaceChildren(figureOf(cell.dataset.picture, cell.textContent));
 }
 document.getElementById("gallery").onpointermove = ({ target, offsetY, currentTarget }) => {
-  if (target.tagName === "IMG") {
-    currentTarget.style.setProperty("--ruler", `${(100 * offsetY) / target.height}%`);
+  if (target.matches("figure div")) {
+    currentTarget.style.setProperty("--ruler", `${(100 * offsetY) / target.clientHeight}%`);
   }
 };

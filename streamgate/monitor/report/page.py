@@ -45,6 +45,7 @@ def render(findings: Findings, film: Film, title: str, options: Mapping[str, Any
         "margins": rule.margins if isinstance(rule, TargetWindow) else [],
         "layouts": [_layout(findings, view, colours[view]) for view in listed],
         "pictures": film.pictures,
+        "sheets": film.sheets.finished(),
         "shot": Shot._fields,
         "colours": style.VIEWS,
         "font": style.FONT,
@@ -77,7 +78,7 @@ def _layout(findings: Findings, name: str, colour: str) -> dict[str, Any]:
     """What it takes to show a view's picture to scale, with its targets."""
     reference, layout = findings.reference, {"name": name, "colour": colour}
     if name not in reference.views:
-        return layout
+        return {**layout, "aspect": 1}
     shape, spacing = (clip := reference.views[name].clip).frames.shape[-2:], clip.spacing
     height, width = np.multiply(shape, spacing[-2:] if spacing else 1)
     targets = [own for own, target in reference.targets.items() if target.view == name]
