@@ -67,7 +67,9 @@ def test_the_page_draws_offline_and_names_stay_text(page, tmp_path):
     path, findings = report_of(streamgate.fit(clips), clips, tmp_path, belt)
     trouble = show(page, path)
     assert page.inner_text("h1") == MARKUP
-    assert page.locator("#gallery img").count() == 12
+    assert (
+        page.locator("#gallery img").evaluate_all("all => all.map(e => e.offsetLeft)") == [0] * 12
+    )
     page.click("#views [data-index='1']")
     assert page.input_value("#view") == MARKUP + "2"
     drawn = page.evaluate("[...samples.data.amplitude]")
@@ -138,7 +140,7 @@ def test_the_trace_lies_on_the_moving_edge_of_the_strip(tmp_path):
     image = decoded(strip["uri"])
     heights = strip["top"] - strip["height"] * np.arange(1, len(image)) / len(image)
     edge = heights[abs(np.diff(image, axis=0)).argmax(0)]
-    assert np.median(abs(edge - amplitude)) < 0.2 and np.corrcoef(edge, amplitude)[0, 1] > 0.9
+    assert np.ptp(amplitude) > 0.9 and np.percentile(abs(edge - amplitude), 75) < 0.2
 
 
 def test_twenty_slices_are_all_pictured_zoomed_and_printed(page, tmp_path):
@@ -164,8 +166,8 @@ def test_twenty_slices_are_all_pictured_zoomed_and_printed(page, tmp_path):
     # What the browser does to print: the event, and then the paper's style and width.
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     page.emulate_media(media="print")
-    page.set_viewport_size({"width": 980, "height": 700})
-    cut = "e => e.scrollHeight > e.clientHeight + 1 || e.getBoundingClientRect().right > 980"
+    page.set_viewport_size({"width": 720, "height": 700})
+    cut = "e => e.scrollHeight > e.clientHeight + 1 || e.getBoundingClientRect().right > 720"
     assert (
         page.locator("section, .wide, .plot").evaluate_all(f"all => all.filter({cut}).length") == 0
     )

@@ -95,7 +95,9 @@ byId("all").onclick = () => zoom(Infinity);
 byId("before").onclick = () => choose(chosen - 1);
 byId("after").onclick = () => choose(chosen + 1);
 const tapped = new Bokeh.CustomJS({ code: "chooseAt(cb_obj.x)" });
-onbeforeprint = () => document.body.style.setProperty("--drawn", byId("trace").clientWidth);
+onbeforeprint = () => {
+  for (const plot of document.querySelectorAll(".plot")) plot.style.setProperty("--drawn", plot.clientWidth);
+};
 
 showView(0);
 const plots = new Bokeh.Column({ children: [trace, millimetres, strip, overview], sizing_mode: "stretch_width" });

@@ -71,7 +71,7 @@ trace.text(field("time"), field("height"), field("name"), {
   source: events, x_offset: 4, text_color: colour("muted"), text_font_size: "12px", text_baseline: "top",
 });
 
-const millimetres = timePlot("mm from planned", 170);
+const millimetres = timePlot("Offset in mm", 170);
 drawGate(millimetres, data.margins);
 const lines = millimetres.multi_line(field("times"), field("values"), {
   source: distances, line_color: field("colour"), line_width: 1.5,
