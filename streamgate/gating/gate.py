@@ -10,7 +10,7 @@ from streamgate.data.expiry import VALID_INTERVALS
 from streamgate.gating.checks import appearance, frozen
 from streamgate.gating.checks.lateness import MAX_AGE, check_lateness
 from streamgate.gating.checks.time_order import Timing
-from streamgate.gating.growing import Learner
+from streamgate.gating.growth import Growth
 from streamgate.gating.recentring import Recentring, recentred
 from streamgate.gating.rule_state import RuleState, rule_state
 from streamgate.gating.rules import AmplitudeWindow, Rule, TargetWindow
@@ -18,11 +18,12 @@ from streamgate.gating.shared_forecast import SharedForecast
 from streamgate.gating.target_rule import TargetRule
 from streamgate.gating.targets import Targets
 from streamgate.gating.tracker import Breath
-from streamgate.gating.view_state import Placement, ViewState, is_turned
+from streamgate.gating.view_state import Placement, ViewState, is_retrained, is_turned
 from streamgate.gating.vote import Vote
 from streamgate.reference import locator, matches
 from streamgate.reference.growth import with_growth_of
 from streamgate.reference.model import Reference
+from streamgate.reference.view import View
 from streamgate.respiration import tracking
 from streamgate.respiration.forecast import HORIZONS
 
@@ -76,8 +77,7 @@ class Gate:
         self.held, self._why_held = False, _HELD
         self._rule, self._vote, self._shared = rule, Vote(), SharedForecast()
         self._views: dict[str, ViewState] = {}
-        self._targets, self._grow = Targets(), grow
-        self._learner: Learner | None = None
+        self._targets, self._growth = Targets(), Growth() if grow else None
         self.exhale = _first_exhale(reference)  # the amplitude at which the patient now rests
         self._reference = reference
         self.swap(reference)
@@ -105,7 +105,9 @@ class Gate:
             targets, lost = self._targets.follow(view, placement, breath, timing.step * sound)
             fault, sound = fault or lost or self._rule_state.judge(targets), sound and not lost
         if sound:
-            self._learn_from(state, timing, placement, breath)
+            self.exhale = breath.exhale
+            if self._growth and (grown := self._growth.follow(state, timing, placement, breath)):
+                self._take_growth(*grown)
         inside = fault is None and self._rule_state.allows(breath, timing.now)
         valid_for = self._rule_state.lasts(breath) if inside else VALID_INTERVALS * breath.interval
         inside = inside and valid_for > 0 and not self.held
@@ -158,28 +160,12 @@ class Gate:
             or breath.fault
         )
 
-    def _learn_from(
-        self, state: ViewState, timing: Timing, placement: Placement, breath: Breath
-    ) -> None:
-        """Note where end-exhale lies, and let the reference grow where that is new."""
-        self.exhale, collector = breath.exhale, state.collector
-        if self._grow and not collector.lowest < breath.exhale < collector.highest:
-            if not placement.stale:
-                collector.add(placement.volume, timing.time, placement.coordinate, breath.exhale)
-            if collector.full and not self._learner:
-                self._learner = Learner(state.name, collector, timing.now)
-        if self._learner and self._learner.is_due(timing.now):
-            self._take_growth(self._learner)
-
-    def _take_growth(self, learner: Learner) -> None:
-        self._learner, state = None, self._views.get(learner.name)
-        if state is None or state.collector is not learner.collector:  # the view was replaced
+    def _take_growth(self, name: str, grown: View) -> None:
+        if name not in self._views:  # a swap has dropped it meanwhile
             return
-        if (grown := learner.result()) is None:
-            return state.collector.refuse()
-        self._reference = self._reference.grown(learner.name, with_growth_of(grown, state.view))
-        state.swap(self._reference)
-        state.appearance.set_rule(self._rule_state.gates_inhaled)
+        self._reference = self._reference.grown(name, grown)
+        self._views[name].swap(self._reference)
+        self._views[name].appearance.set_rule(self._rule_state.gates_inhaled)
 
     def _refuse(self, view: Any, time: float, age: float, fault: Fault, now: float) -> Result:
         """The result of a frame that cannot be placed. That of a known view is a veto."""
@@ -228,16 +214,18 @@ class Gate:
         if any(view is not reference.views[name] for name, view in views.items()):
             reference = replace(reference, views=views)
         old, self._views = self._views, {}
-        kept = old.keys() & reference.views.keys()
         for name, view in reference.views.items():
             self._views[name] = old.get(name) or ViewState(reference, name)
             self._views[name].swap(reference)
             self._vote.heard.setdefault(name, float(view.clip.times[-1]))
         self._shared.swap(reference)
-        if any(is_turned(self._reference.views[n], reference.views[n]) for n in kept):
-            self.exhale = _first_exhale(reference)
+        changes = [(self._reference.views[name], views[name]) for name in views if name in old]
+        if any(is_turned(*change) for change in changes):
             self._vote.close()
-        self._targets.swap(reference, self.exhale)
+        # A new training window is the latest word on where the patient rests.
+        rests = [new.exhale for was, new in changes if is_retrained(was, new) and not new.untied]
+        self.exhale = sum(rests) / len(rests) if rests else self.exhale
+        self._targets.swap(reference, self.exhale, anew=bool(rests))
         self._reference, self._id = reference, reference.id
         self._apply(self._rule)
 

@@ -162,7 +162,7 @@ def rule_state(rule: Rule, reference: Reference) -> RuleState:
             return _Amplitude(rule.low, rule.high, rule.hysteresis)
         case DutyCycle():
             # Above each view's own exhale, or a retrain after drift would move the window along.
-            return _Duty(rule, [view.calibration.trace[1] - view.exhales[0] for view in views])
+            return _Duty(rule, [view.calibration.trace[1] - view.exhale for view in views])
         case PhaseWindow():
             return _Phase(rule)
         case BreathHold():

@@ -29,7 +29,7 @@ class SharedForecast:
             old = self._views.get(name, view)
             if self._tracker and old.identity != view.identity:
                 if (moved := moved_zero(old, view)) is None:
-                    self._tracker.rescale(view.calibration.trace[1])
+                    self._tracker.rescale(view.calibration.trace[1], view.exhale)
                 elif not old.untied:
                     zero = moved
             if is_turned(old, view):
@@ -46,7 +46,8 @@ class SharedForecast:
         if self._tracker is None:
             if interval <= SLOW or len(self._views) == 1:
                 return None
-            self._tracker = Tracker(*self._interleaved_with(state.view))
+            times, amplitudes = self._interleaved_with(state.view)
+            self._tracker = Tracker(times, amplitudes, state.view.exhale)
         needed = interval > SLOW and self._tracker.interval < DENSER * interval
         time = timing.now - timing.age - (timing.time - sample.time)  # on the clock of all views
         breath = self._tracker.follow(replace(sample, time=time), rule.exhale_window)

@@ -42,8 +42,7 @@ class TargetTracker:
             self._views[view] = kernels.make_model(target, view, affine), weights
 
         self.state = np.zeros((2, 3))
-        at_zero, at_rest = own.at(np.array([[0, 0], [exhale, 0]], float))
-        self.state[kernels.RESTED] = target.planned + at_rest - at_zero
+        self.state[kernels.RESTED] = own.at(np.array([[exhale, 0.0]]))[0]
         self._box = np.empty(patch.box_shape(target.patch.layout), np.float32)
         self._middle, self._out = np.zeros(3), np.zeros(kernels.OUTPUTS)
         self._bytes = self._out.data
@@ -91,14 +90,15 @@ class TargetTracker:
         """mm that it moves for a breath, along its view's axes, at the last frame."""
         return self._out[kernels.SLOPE + self._first_axis : kernels.SLOPE + 3]
 
-    def take_over(self, old: "TargetTracker") -> None:
+    def take_over(self, old: "TargetTracker", anew: bool) -> None:
         """Go on from the tracker of the same target under the reference before."""
         then, now = old.target, self.target
         if np.array_equal(then.marked, now.marked) and then.view == now.view:
-            self.state[kernels.RESTED] = old.state[kernels.RESTED]
             # A surrogate that was learned again or recentred has taken the bias in.
             if np.array_equal(then.surrogates[now.view].terms, now.surrogates[now.view].terms):
                 self.state[BIAS] = old.state[BIAS]
+            rested = self.state[kernels.RESTED] + self.state[BIAS]
+            self.state[kernels.RESTED] = rested if anew else old.state[kernels.RESTED]
 
     def recentred(self, zero: float) -> MarkedTarget:
         return self.target.recentred(zero, self.state[kernels.RESTED].copy(), self.state[BIAS])
@@ -108,11 +108,12 @@ class Targets:
     def __init__(self) -> None:
         self.trackers: dict[str, TargetTracker] = {}
 
-    def swap(self, reference: Reference, exhale: float) -> None:
+    def swap(self, reference: Reference, exhale: float, *, anew: bool) -> None:
+        """With `anew`, the place at which each target rests follows from `exhale` alone."""
         old = self.trackers
         self.trackers = {name: TargetTracker(name, reference, exhale) for name in reference.targets}
         for name in old.keys() & self.trackers.keys():
-            self.trackers[name].take_over(old[name])
+            self.trackers[name].take_over(old[name], anew)
 
     def follow(
         self, view: str, placement: Placement, breath: Breath, step: float

@@ -9,7 +9,6 @@ from msgspec.structs import astuple
 from streamgate.data import Fault
 from streamgate.gating.checks.cough import CoughCheck
 from streamgate.gating.checks.drift import DriftCheck
-from streamgate.respiration.breaths import summarise
 from streamgate.respiration.tracking import follow, start_track
 
 EXHALES = 5  # whose median is the level of end-exhale, so that a sigh or two do not move it
@@ -48,21 +47,21 @@ class Breath(Struct, frozen=True, gc=False):
 
 
 class Tracker:
-    def __init__(self, times: np.ndarray, amplitudes: np.ndarray) -> None:
-        """Start from a training trace."""
+    def __init__(self, times: np.ndarray, amplitudes: np.ndarray, exhale: float) -> None:
+        """Start from a training trace, and the amplitude at which it rests."""
         self._track = start_track(times, amplitudes)
         self.cough = CoughCheck()
         self.interval = float(self._track["interval"][0])
         self._breaths = int(self._track["cycle"]["breaths"][0])
-        self._start_from(amplitudes)
+        self._start_from(amplitudes, exhale)
 
-    def rescale(self, amplitudes: np.ndarray) -> None:
+    def rescale(self, amplitudes: np.ndarray, exhale: float) -> None:
         """A new reference, trained on `amplitudes`, takes over: the next step is no motion."""
         self._track["rescaled"] = True
-        self._start_from(amplitudes)
+        self._start_from(amplitudes, exhale)
 
-    def _start_from(self, amplitudes: np.ndarray) -> None:
-        self.exhale = summarise(amplitudes).exhale
+    def _start_from(self, amplitudes: np.ndarray, exhale: float) -> None:
+        self.exhale = exhale
         self._drift = DriftCheck(amplitudes, self.exhale)
         self._troughs = deque([self.exhale] * EXHALES, EXHALES)
 

@@ -14,7 +14,7 @@ from streamgate.gating.checks.polarity import check_polarity
 from streamgate.gating.checks.reach import ReachCheck
 from streamgate.gating.checks.time_order import TimeOrderCheck, Timing
 from streamgate.gating.checks.zero import check_zero
-from streamgate.gating.growing import Collector
+from streamgate.gating.collector import Collector
 from streamgate.gating.tracker import Sample, Tracker
 from streamgate.imaging.cells import as_volume
 from streamgate.reference.locator import Locator
@@ -50,6 +50,16 @@ def moved_zero(old: View, new: View) -> float | None:
     return float(apart[0]) if np.allclose(apart, apart[0]) else None
 
 
+def is_retrained(old: View, new: View) -> bool:
+    """Whether its amplitudes have been learned anew, or flipped."""
+    return old.identity != new.identity and moved_zero(old, new) is None
+
+
+def _tracker(view: View) -> Tracker:
+    times, amplitudes = view.calibration.trace
+    return Tracker(times, amplitudes, view.exhale)
+
+
 class ViewState:
     view: View
     _frozen: FrozenCheck
@@ -57,7 +67,7 @@ class ViewState:
     def __init__(self, reference: Reference, name: str) -> None:
         self.name, view = name, reference.views[name]
         self.time_order = TimeOrderCheck(frame_interval(view.clip.times))
-        self.tracker = Tracker(*view.calibration.trace)
+        self.tracker = _tracker(view)
         self._load(view, None)
         self.swap(reference)
 
@@ -70,8 +80,8 @@ class ViewState:
                 self.tracker.move_zero(zero)
             else:
                 if is_turned(self.view, view):
-                    self.tracker = Tracker(*view.calibration.trace)
-                self.tracker.rescale(view.calibration.trace[1])
+                    self.tracker = _tracker(view)
+                self.tracker.rescale(view.calibration.trace[1], view.exhale)
             self._load(view, self._frozen)
         elif view.growth and view.embedded is not self.view.embedded:
             self._load(view, self._frozen)

@@ -18,6 +18,7 @@ from streamgate.reference.polarity import Verdict, decide
 from streamgate.reference.targets.relating import carried_over
 from streamgate.reference.view import Doubt, Embedded, Polarity, Projection, View
 from streamgate.reference.view_model import ViewModel, fit_view
+from streamgate.respiration.breaths import summarise
 from streamgate.respiration.filters import correlation
 from streamgate.respiration.lead import leads
 
@@ -121,6 +122,7 @@ def _view(model: ViewModel, carried: np.ndarray, verdict: Verdict, method: str) 
         quality=model.quality * max(fidelity, 0),
         doubt=verdict.doubt,
         steady=(start, stop),
+        exhale=summarise(amplitude).exhale,
     )
 
 

@@ -17,7 +17,9 @@ def _flipped(view: View) -> View:
     What it grew by was chosen by the wrong end of the breath, and is forgotten.
     """
     breaths = summarise(view.steady_part().amplitude)
-    view = replace(view, growth=()).mapped(-1, breaths.exhale + breaths.inhale)
+    view = replace(view, growth=(), exhale=breaths.inhale).mapped(
+        -1, breaths.exhale + breaths.inhale
+    )
     steady, own = view.steady_part(), len(view.landmarks)
     points, carried = view.embedded.points[:, :own].copy(), view.embedded.carried[:own]
     projection = view.embedded.projection._replace(neighbours=neighbour_count(points))

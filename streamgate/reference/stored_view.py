@@ -19,6 +19,7 @@ from streamgate.reference.view import (
     Projection,
     View,
 )
+from streamgate.respiration.breaths import summarise
 
 _CLIP_VALUES = "spacing", "inhale", "clock", "breathing"
 _CLIP_ARRAYS = "times", "affine", "seq", "poses"
@@ -97,6 +98,7 @@ def restore(values: dict[str, Any], arrays: dict[str, Any], version: int) -> Vie
         quality=values["quality"],
         doubt=values["doubt"] and Doubt(values["doubt"]),
         steady=(start, stop),
+        exhale=summarise(coordinates[start:stop, 0]).exhale,
         untied=values.get("untied", ""),
         growth=growth,
     )

@@ -12,7 +12,6 @@ from streamgate.data import Clip
 from streamgate.imaging.cells import Grid
 from streamgate.imaging.ends import Ends
 from streamgate.imaging.features import Basis
-from streamgate.respiration.breaths import summarise
 
 
 class Polarity(StrEnum):
@@ -91,6 +90,7 @@ class View:
     quality: float  # 0 to 1
     doubt: Doubt | None  # where the polarity is unknown
     steady: tuple[int, int]  # (start, stop): the frames of the clip that it was learned from
+    exhale: float  # the amplitude of a typical end-exhale in those frames
     untied: str = ""  # why it has lost the zero of the view that it replaced, until a recentre
     growth: tuple[Extension, ...] = ()  # the newest last
 
@@ -108,11 +108,10 @@ class View:
         """Whether it is known which end of the breath is inhale."""
         return self.polarity != Polarity.UNKNOWN
 
-    @cached_property
+    @property
     def exhales(self) -> list[float]:
         """The amplitude of end-exhale in the training window, and then in each extension."""
-        trained = summarise(self.amplitude[slice(*self.steady)]).exhale
-        return [trained, *(part.exhale for part in self.growth)]
+        return [self.exhale, *(part.exhale for part in self.growth)]
 
     def depth_of(self, shift: np.ndarray) -> float:
         """The amplitude that tissue gains when the whole patient moves by so many pixels."""
@@ -133,6 +132,7 @@ class View:
             self,
             coordinates=moved(self.coordinates),
             direction=sign * self.direction,
+            exhale=sign * self.exhale + offset,
             embedded=embedded._replace(
                 carried=moved(embedded.carried), ends=embedded.ends.mapped(sign, offset)
             ),

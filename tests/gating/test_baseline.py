@@ -174,6 +174,15 @@ def test_a_recentre_moves_the_zero_and_the_planned_place_and_says_how_far():
     assert abs(gate.exhale) < 0.08
 
 
+def test_a_recentre_straight_after_a_retrain_goes_by_the_new_window():
+    scan, reference, _ = aimed()
+    moved, gate = settled(scan, -7), Gate(reference, rule=TargetWindow())
+    gate.swap(streamgate.join(reference, {"mr0": clip_of(moved, "mr0", 60, 30)}))
+    assert gate.recentre().targets["vessel"] == pytest.approx(7, abs=1)
+    results = run(gate, {"mr0": clip_of(moved, "mr0", 90, 20)})
+    assert abs(results[-1].drift) < 1 and np.hypot(*results[-1].targets["vessel"].drift) < 1
+
+
 def test_a_view_that_joins_after_drift_is_placed_where_the_patient_now_rests():
     scan, reference, _ = aimed("mr us")
     moved, alone = (

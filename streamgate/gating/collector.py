@@ -1,17 +1,13 @@
-"""Let the reference grow with the patient, in the background, and the same way in every replay.
-
-What is collected, and the frame at which it takes over, depend on the frames alone.
-"""
+"""Collect the frames by which a view can grow."""
 
 import math
-import threading
 
 import numpy as np
 
 from streamgate.data import limits
 from streamgate.imaging.cells import bin_all
 from streamgate.reference.calibration import SHIFTED_FRAMES
-from streamgate.reference.growth import LiveWindow, grown
+from streamgate.reference.growth import LiveWindow
 from streamgate.reference.rereading import COMPARED, motion_grid
 from streamgate.reference.view import View
 
@@ -19,7 +15,6 @@ from streamgate.reference.view import View
 NEW_LEVEL, OLD_LEVEL = 0.07, 0.25
 WINDOW, SPACING = 16.0, 0.15  # seconds: about four breaths, and the least between kept frames
 RESTING = 0.1  # breaths above end-exhale, up to which a frame shows the rest
-LEARNING = 2.0  # seconds of frames that the background has, several times what it takes
 RETRY = 60.0  # seconds after a window that was refused
 
 
@@ -56,24 +51,3 @@ class Collector:
 
     def refuse(self) -> None:
         self._refused, self.window, self.full = self.window.times[-1], LiveWindow(), False
-
-
-class Learner:
-    """Grows one view in a thread. The result is due LEARNING seconds after `now`."""
-
-    def __init__(self, name: str, collector: Collector, now: float) -> None:
-        self.name, self.collector, self._started = name, collector, now
-        self._grown: View | None = None
-        self._thread = threading.Thread(target=self._learn, daemon=True)
-        self._thread.start()
-
-    def _learn(self) -> None:
-        self._grown = grown(self.collector.view, self.collector.window)
-
-    def is_due(self, now: float) -> bool:
-        return abs(now - self._started) >= LEARNING
-
-    def result(self) -> View | None:
-        """It waits only where frames come far faster than real time."""
-        self._thread.join()
-        return self._grown
