@@ -23,7 +23,7 @@ import streamgate_sim
 from streamgate.data import Frame
 from streamgate.protocols import wire
 
-FPS = 30.0
+FPS, SIZES = 30.0, ((128, 128), (480, 640))
 RELAY = """
 import sys, msgpack, serial, zmq
 context, port = zmq.Context(), serial.Serial(sys.argv[3], 115200, write_timeout=0.1)
@@ -105,7 +105,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=40, help="for each size, up to 60")
     seconds = parser.parse_args().seconds
-    for size in (128, 128), (480, 640):
+    for size in SIZES:
         with ExitStack() as stack:
             measure(size, seconds, stack)
 
