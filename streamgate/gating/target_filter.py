@@ -20,7 +20,8 @@ BIAS_SECONDS = 2.0  # over which the matches are averaged for the bias
 DRIFT_SECONDS = 2.0  # of rests, over which the offset is averaged for the drift
 SURPRISE = 9.0  # squared standard deviations between the two, beyond which the image takes over
 ASTRAY = 3.0  # mm from the surrogate, beyond which only a match as good as in training counts
-LEAST_ERROR = 0.06  # pixels: tissue deforms, and a pixel grid draws a match towards it
+STRETCH = 0.025  # error for each mm from where it was marked, as its tissue is not rigid
+LEAST_ERROR = 0.05  # pixels: tissue deforms, and a pixel grid draws a match towards it
 COVERING = 1.8  # root mean square distances that hold 95 in 100: 1.73 in a plane, 1.96 on a line
 LEAST_NOISE = 0.02  # pixels, for an axis along which nothing moves
 
@@ -33,7 +34,7 @@ MODEL = np.dtype(
     [
         ("terms", "f8", (3, TERMS)),
         *((name, "f8") for name in ("origin", "low", "high", "error", "scale_error")),
-        *((name, "f8", 3) for name in ("spacing", "planned", "anchor", "sides")),
+        *((name, "f8", 3) for name in ("spacing", "planned", "marked", "anchor", "sides")),
         ("affine", "f8", (3, 4)),
         ("reach", "f8"),  # mm that it moves; half of that is the error where nothing shows it
         ("to_surrogate", "f8", (3, 3)),  # share of the gap by which a match is drawn to it
@@ -67,7 +68,10 @@ def make_model(target: MarkedTarget, view: str, affine: np.ndarray | None) -> np
 
     fields = {
         **{name: getattr(own, name) for name in ("terms", "origin", "low", "high", "scale_error")},
-        **{name: getattr(target, name) for name in ("spacing", "planned", "anchor", "reach")},
+        **{
+            name: getattr(target, name)
+            for name in ("spacing", "planned", "marked", "anchor", "reach")
+        },
         "error": np.hypot(own.error, error(0 * image)),
         "sides": (1, *target.mask.shape)[-3:],
         "affine": 0 if affine is None else affine[:3],
@@ -163,8 +167,10 @@ def report(
 ) -> None:
     """`ahead` is the breaths that are forecast, and `rest` the seconds at end-exhale to count."""
     m = model[0]
+    squared = m.expected_error**2
     for axis in range(3):
         place, mm = m.expected[axis], m.spacing[axis]
+        squared += (STRETCH * (place - m.marked[axis]) * mm) ** 2
         state[RESTED, axis] += rest / (rest + DRIFT_SECONDS) * (place - state[RESTED, axis])
         out[POINT + axis], out[SLOPE + axis] = place, m.slope[axis] * mm
         out[OFFSET + axis] = (place - m.planned[axis]) * mm
@@ -173,7 +179,7 @@ def report(
         out[POSITION + axis] = m.affine[axis, 3]
         for j in range(3):
             out[POSITION + axis] += m.affine[axis, j] * m.expected[j]
-    out[ERROR] = m.expected_error if known else np.hypot(m.expected_error, m.reach / 2)
+    out[ERROR] = np.sqrt(squared if known else squared + (m.reach / 2) ** 2)
 
 
 @kernel
