@@ -14,6 +14,8 @@ from watched import SLICES, monitor, plotted, scanner
 
 import streamgate
 from streamgate.live.outputs.sink import Sink
+from streamgate.live.session.session import Session
+from streamgate.live.status_report import StatusReport
 from streamgate_sim.streaming import stream
 from streamgate_sim.targets import Vessel
 
@@ -137,7 +139,19 @@ def test_a_guess_of_polarity_has_an_arrow_and_a_command_that_confirms_it(page, w
         page.goto(watcher.url)
         turn = re.search(r"rotate\((.*?)\)", page.locator(".inhale").get_attribute("transform"))
         assert float(turn[1]) == pytest.approx(90, abs=30)  # down
-        _, *command = shlex.split(page.locator("figure code").first.text_content())
+        _, *command = shlex.split(page.locator("#guesses code").first.text_content())
         assert live.finished(*command)[0] == 0
         expect(page.locator("figcaption em")).to_have_text("live")
         assert page.locator(".inhale").count() == 0
+
+
+def test_a_scanner_of_slow_slices_counts_as_stopped_within_a_second_and_no_sooner():
+    session = Session(30, rule=streamgate.AmplitudeWindow(4, 5))
+    session.swap(watched.slices_reference())
+    report, reasons = StatusReport(session), set()
+    for frame in live.frames_of(watched.slices(watched.TRAINING, 8)):
+        if report.views:
+            reasons.add(report.status(frame.time)["reason"])
+        report.count(frame, session.process(frame), frame.time)
+    assert "outside" in reasons and "stopped" not in reasons
+    assert report.status(frame.time + 0.8)["reason"] == "stopped"

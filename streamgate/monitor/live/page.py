@@ -89,18 +89,19 @@ class Page:
     def images(self, wanted: str | None, drawn: str | None) -> dict[str, Any]:
         """All that must be asked for. `drawn` is the reference whose embedding the page has."""
         status = self._listener.status or _NO_SERVICE
-        images = self._figures.nothing("No frames")
+        images, guesses = self._figures.nothing("No frames"), ""
         try:
             if view := follow(status, wanted):
                 pictures, result = self._pictures.fetch(status, view)
                 images = self._figures.frames(
                     pictures, result, status, self._pictures.colours(status)
                 )
+                guesses = self._figures.guesses(pictures)
                 if cut := self._cuts.newest(status):
                     images += self._figures.volume(cut, status)
         except (InputError, TimeoutError) as error:
             images = self._figures.nothing(f"No images: {error}")
-        update = {"html": {"images": images}}
+        update = {"html": {"images": images, "guesses": guesses}}
         description = self._pictures.description
         reference = description["id"] if description["id"] == status["reference"] else None
         if reference != drawn:
