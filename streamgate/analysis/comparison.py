@@ -6,14 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from streamgate.analysis.belt import LEAST_FRAMES, Belt
-from streamgate.analysis.delay import MARGIN, Delay, amplitude_delay
+from streamgate.analysis.delay import LEAST_BLUR, MARGIN, Delay, amplitude_delay
 from streamgate.analysis.shifts import Signal
 from streamgate.analysis.tissue_delay import image_delay
 from streamgate.analysis.traces import Trace
 from streamgate.data import Clip
 from streamgate.respiration.filters import correlation
-
-BLUR = 0.03  # seconds. A trace's raw noise would fit best halfway between two of its samples.
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Comparison:
     @cached_property
     def signal(self) -> Signal:
         times = self.trace.time
-        return self.belt.smoothed(times.min() - MARGIN, times.max() + MARGIN, BLUR)
+        return self.belt.smoothed(times.min() - MARGIN, times.max() + MARGIN, LEAST_BLUR)
 
     @property
     def _samples(self) -> tuple[np.ndarray, np.ndarray]:

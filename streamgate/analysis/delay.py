@@ -12,6 +12,7 @@ from streamgate.respiration.filters import correlation
 LONGEST_DELAY = 1.0  # seconds either way; the gate forecasts no farther
 REACH = 15.0  # seconds of shift either way that are compared: at least two slow breaths
 MARGIN = REACH + 1  # seconds of the trace that are needed before and after the frames
+LEAST_BLUR = 0.03  # seconds, of a trace: raw noise would fit best halfway between two samples
 SHIFT_STEP = 0.05  # seconds; the fastest breath still takes twenty
 SCANNED_FRAMES = 3000  # that are enough to find the shifts worth a closer look
 RIVALS = 6  # of those shifts
@@ -56,7 +57,10 @@ def amplitude_delay(
     best, *others = sorted(found, key=found.__getitem__)
     if rivals := [other for other in others if not pair.beats(best, other)]:
         nearest = ", ".join(f"{s:+.2f}" for s in sorted(sorted([best, *rivals], key=abs)[:3]))
-        raise NoDelay(f"it is ambiguous: the motion repeats, and {nearest} s fit about as well")
+        raise NoDelay(
+            f"it is ambiguous: the motion repeats, and {nearest} s fit about as well. Vary the "
+            "breaths, or if the clocks are surely one, use `streamgate latency --within 1`"
+        )
     if abs(best) > LONGEST_DELAY:
         raise NoDelay(f"they agree best {best:+.2f} s apart, so they are not on one clock")
     both = np.isfinite(shifted := trace(times - best))

@@ -14,9 +14,9 @@ STRETCH, LEAST_STRETCHES, MOST_STRETCHES = 4.0, 8, 40  # seconds; their errors a
 Signal = Callable[[np.ndarray], np.ndarray]  # the trace at these times, NaN where it has none
 
 
-def covered(times: np.ndarray, trace: Signal, *shifts: float) -> np.ndarray:
+def covered(times: np.ndarray, trace: Signal, *shifts: float, reach: float = NEAR) -> np.ndarray:
     """The frames that have a trace at, and near, each of these shifts."""
-    near = np.add.outer(shifts, np.linspace(-1, 1, 5) * (NEAR + SLOPE_STEP)).ravel()
+    near = np.add.outer(shifts, np.linspace(-1, 1, 5) * (reach + SLOPE_STEP)).ravel()
     return np.isfinite(sum(trace(times - shift) for shift in near))
 
 
@@ -49,8 +49,8 @@ class Fit:
     def misfit(self, shift: float) -> float:
         return float(np.mean(self.errors(shift) ** 2))
 
-    def best_near(self, shift: float) -> float:
-        near = shift - NEAR, shift + NEAR
+    def best_near(self, shift: float, reach: float = NEAR) -> float:
+        near = shift - reach, shift + reach
         return float(optimize.minimize_scalar(self.misfit, bounds=near, options={"xatol": 1e-4}).x)
 
     def uncertainty(self, shift: float) -> float:

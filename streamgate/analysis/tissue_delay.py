@@ -6,14 +6,15 @@ shifts of the image's patches hold each tissue's motion apart, and rebuild the t
 the true delay.
 """
 
+import math
 from contextlib import suppress
 
 import numpy as np
 
 from streamgate.analysis import shifts
 from streamgate.analysis.belt import Belt
-from streamgate.analysis.delay import MARGIN, Delay
-from streamgate.analysis.shifts import Fit, Signal
+from streamgate.analysis.delay import LEAST_BLUR, MARGIN, Delay
+from streamgate.analysis.shifts import Fit
 from streamgate.data import Clip, FitError
 from streamgate.reference.landmarks import select_landmarks
 from streamgate.reference.view_model import motion_of
@@ -22,6 +23,7 @@ SECONDS = 120.0  # of frames that are registered, from the first with a trace
 MODES = 8  # of the patches' motion: two of breathing, the heartbeat, and what bends them
 LEAST_FRAMES = 6 * MODES
 BLUR = 0.2  # seconds. Noise and the heartbeat would otherwise outweigh what tells tissues apart.
+LONGEST_LAG = 0.4  # seconds of one tissue behind another, as of the belly behind the diaphragm
 # Seconds, either way and 95 times in 100, as found on simulated and real scans:
 MIXING = 0.04  # by which the amplitude leads or lags
 REGISTERING = 0.012  # by which the errors of registration move the patches' delay
@@ -32,31 +34,34 @@ def image_delay(
 ) -> Delay:
     """The amplitude's delay and the patches', each weighed by how sure it is."""
     start, doubt = of_amplitude.seconds, float(np.hypot(of_amplitude.uncertainty, MIXING))
-    trace = belt.smoothed(times[0] - MARGIN, times[-1] + MARGIN, BLUR)
-    used = shifts.covered(times, trace, start)
+    used = shifts.covered(times, belt.at, start, reach=LONGEST_LAG)
     with suppress(FitError):  # too few frames to register
-        if clip and used.any() and (fit := _fit(clip, times[used], amplitude[used], trace, start)):
-            found = fit.best_near(start)
-            # At the edge, the trace is of tissue that is not in view.
-            if abs(found - start) < shifts.NEAR - shifts.SLOPE_STEP:
-                own = fit.uncertainty(found)
-                weight = doubt**2 / (doubt**2 + own**2)
-                start += weight * (found - start)
-                doubt = float(np.hypot(np.sqrt(weight) * own, REGISTERING))
+        if clip and used.any() and (fit := _fit(clip, times[used], amplitude[used], belt, start)):
+            found = fit.best_near(start, LONGEST_LAG)
+            own = fit.uncertainty(found)
+            weight = doubt**2 / (doubt**2 + own**2)
+            # Either may be the right one, so what is left between them is doubt too.
+            doubt = math.hypot(weight**0.5 * own, REGISTERING, (1 - weight) * (found - start))
+            start += weight * (found - start)
     return Delay(start, doubt, of_amplitude.correlation)
 
 
 def _fit(
-    clip: Clip, times: np.ndarray, amplitude: np.ndarray, trace: Signal, near: float
+    clip: Clip, times: np.ndarray, amplitude: np.ndarray, belt: Belt, near: float
 ) -> Fit | None:
     clip = clip.part(*np.searchsorted(clip.times, (times[0], times[0] + SECONDS)).tolist())
     selection = select_landmarks("", clip, None)
     known = np.isin(clip.times[selection.landmarks], times)
-    taken = clip.times[selection.landmarks][known]
-    blur = np.exp(-0.5 * (np.subtract.outer(taken, taken) / BLUR) ** 2)
+    if len(taken := clip.times[selection.landmarks][known]) < LEAST_FRAMES:
+        return None
+    apart = np.subtract.outer(taken, taken)
+    blur = np.exp(-0.5 * (apart / BLUR) ** 2)
     blur /= blur.sum(axis=1, keepdims=True)
-    # Beside a gap, the blur leans to one side.
-    blur = blur[(abs(blur @ taken - taken) < BLUR / 4) & shifts.covered(blur @ taken, trace, near)]
+    # Slow frames are blurred less than was asked, and the trace must be blurred alike.
+    width = max(float(np.median((blur * apart**2).sum(axis=1))) ** 0.5, LEAST_BLUR)
+    trace = belt.smoothed(taken[0] - MARGIN, taken[-1] + MARGIN, width)
+    even = abs(blur @ taken - taken) < BLUR / 4  # beside a gap, the blur leans to one side
+    blur = blur[even & shifts.covered(blur @ taken, trace, near, reach=LONGEST_LAG)]
     if len(centres := blur @ taken) < LEAST_FRAMES:
         return None
     patches = blur @ motion_of(clip, selection).shifts.reshape(len(known), -1)[known]

@@ -19,9 +19,9 @@ def say():
         with Subscriber(socket.last_endpoint.decode()) as subscriber:
             socket.recv()
 
-            def say(is_open, valid_for=60.0, delay=0.0, reference="id"):
+            def say(is_open, valid_for=60.0, delay=0.0, reference="id", status=Status.OK):
                 heard = subscriber._unread and subscriber._unread[-1]
-                result = Result("a", 0.0, 0.0, Status.OK, is_open, valid_for, reference)
+                result = Result("a", 0.0, 0.0, status, is_open, valid_for, reference)
                 socket.send_multipart(wire.encode_result(result, time.monotonic() - delay))
                 until(lambda: subscriber._unread and subscriber._unread[-1] is not heard)
 
@@ -63,6 +63,11 @@ def test_an_open_result_that_was_held_up_on_its_way_reads_closed(say):
 def test_a_view_in_training_does_not_close_the_subscribers_gate(say):
     until(lambda: open_up(say) or say(False, reference=None) or say.subscriber.open)
     assert say.subscriber._last_closed == -np.inf
+
+
+def test_nor_does_a_view_of_unknown_polarity(say):
+    open_up(say)
+    until(lambda: say(True) or say(False, status=Status.POLARITY_UNKNOWN) or say.subscriber.open)
 
 
 def test_a_subscriber_may_start_first_and_outlive_a_service():

@@ -9,7 +9,7 @@ from typing import Any
 
 import zmq
 
-from streamgate.data import InputError, Result
+from streamgate.data import InputError, Result, Status
 from streamgate.data.expiry import SILENT_AFTER, Decision
 from streamgate.live.network.keys import KeyFile
 from streamgate.live.network.sockets import Closing, Sockets
@@ -18,6 +18,11 @@ from streamgate.protocols import wire
 
 RECONNECT_AFTER = 3.0  # ZeroMQ does not retry by itself after a refused key
 MAX_UNREAD = 10_000  # results; the oldest are dropped
+
+
+def _votes(result: dict[str, Any]) -> bool:
+    """A view in training, or of unknown polarity, says nothing about the gate."""
+    return bool(result["reference"]) and result["status"] != Status.POLARITY_UNKNOWN
 
 
 class Subscriber(Closing):
@@ -112,7 +117,7 @@ class Subscriber(Closing):
         with self._news:
             if message["open"] is True:
                 self._decision = Decision.received(True, sent, message["valid_for"])
-            elif topic == wire.STATUS_TOPIC or message["reference"]:  # training has no vote
+            elif topic == wire.STATUS_TOPIC or _votes(message):
                 self._decision, self._last_closed = Decision(), sent
             self._heard = sent
             if topic == wire.STATUS_TOPIC:
