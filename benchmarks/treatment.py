@@ -25,6 +25,10 @@ def treat(seed: int, views: str, minutes: float, drift: float, fps: float) -> No
     home, live = next(iter(scan.views)), list(scan.views)[-1]
     vessel = Vessel(scan, home)
     reference = streamgate.fit(scan.training)
+    for name, view in reference.views.items():  # as an operator would, where the shape is unclear
+        if not reference.views[name].decided:
+            upright = np.corrcoef(view.amplitude, scan.truth(view.clip.times)[:, 0])[0, 1] > 0
+            reference = reference.confirm(name) if upright else reference.flip(name)
     reference = streamgate.mark(reference, {"vessel": vessel.target(0.0)})
     gate = streamgate.Gate(reference, rule=streamgate.TargetWindow("vessel", MARGIN))
 
@@ -44,7 +48,7 @@ def treat(seed: int, views: str, minutes: float, drift: float, fps: float) -> No
     away = np.linalg.norm((truth - reference.targets["vessel"].planned[1:]) * spacing, axis=1)
     first, *_, last = np.array_split(np.c_[errors, 1e6 * rows[:, 4]], PARTS)
     print(
-        f"{views:5} seed {seed} {drift:+.0f} mm: trusted {statuses.pop('ok') / len(times):.1%}, "
+        f"{views:5} seed {seed} {drift:+.0f} mm: trusted {statuses.pop('ok', 0) / len(times):.1%}, "
         f"error {first[:, 0].mean():.2f} to {last[:, 0].mean():.2f} mm "
         f"({last[:, 0].mean() / first[:, 0].mean():.2f}), "
         f"covered {np.mean(errors <= rows[:, 2]):.0%}, "
