@@ -49,6 +49,6 @@ def data_uri(
         grey *= 255 / (white - black or 1)
         grey[np.isnan(grey)] = 0
     picture = require("PIL.Image", "monitor").fromarray(grey.clip(0, 255, grey).astype(np.uint8))
-    picture = picture.point(_BRIGHTENED).resize(size or picture.size)
+    picture = (picture.resize(size) if size else picture).point(_BRIGHTENED)
     picture.save(jpeg := io.BytesIO(), "jpeg", quality=QUALITY)
     return "data:image/jpeg;base64," + base64.b64encode(jpeg.getvalue()).decode()

@@ -25,10 +25,8 @@ class Overlay(NamedTuple):
 def margin_of(target: str, status: dict[str, Any]) -> list[float]:
     """mm; none where the gate does not go by this target."""
     rule = status["rule"]
-    gates = rule["rule"] == "target" and rule["target"] in (
-        target,
-        "" if len(status["targets"]) == 1 else target,
-    )
+    names = [target, ""] if len(status["targets"]) == 1 else [target]  # an only one needs no name
+    gates = rule["rule"] == "target" and rule["target"] in names
     return np.ravel(rule["margin"]).tolist() if gates else []
 
 
