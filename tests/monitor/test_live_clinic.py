@@ -45,12 +45,11 @@ def test_twenty_slow_slices_on_a_tablet(page, watcher, tmp_path):
             expect(page.locator("tr[data-view] td:first-child")).to_have_text(SLICES)
             live.until(lambda: np.isfinite(plotted(page, "traces")["y"][0]).sum() > len(SLICES))
             assert len(plotted(page, "traces")["y"]) == 1
+            expect(page.locator("tr[data-view] .ok")).to_have_count(len(SLICES))  # rows hold still
             tap_and_scroll(page)
             assert page.evaluate(CLIPPED, "td, figcaption") == 0
             assert page.evaluate("document.documentElement.scrollWidth") == 820
         expect(page.locator("#gate b")).to_have_text("no frames")
-        # All at once, and not as each slice's own turn is missed.
-        assert page.locator("tr[data-view] .ok").count() in (0, len(SLICES))
         expect(page.locator("#readings dd").first).to_have_text("\N{EN DASH}")
 
 
