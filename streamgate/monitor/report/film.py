@@ -37,7 +37,7 @@ class Shot(NamedTuple):
 class Reel:
     """One view."""
 
-    frames: int = 0
+    turn: int  # counts frames; views start apart, so that their pictures are spread in time
     shots: list[Shot] = field(default_factory=list)
     strip: Strip | None = None
 
@@ -45,7 +45,7 @@ class Reel:
 class Film:
     def __init__(self, run: "Run") -> None:
         self.every = math.ceil(run.count / MOST_SHOTS) or 1  # frame of a view has a picture
-        self.reels: dict[str, Reel] = defaultdict(Reel)
+        self.reels: dict[str, Reel] = defaultdict(lambda: Reel(len(self.reels)))
         self.pictures: list[tuple[str, int | None, int, int]] = []  # view, frame, sheet, place
         self.sheets = Sheets()
         self._run = run
@@ -59,7 +59,7 @@ class Film:
             reel.strip = Strip(self._run.reference.views[view], self._run.count)
         if reel.strip:
             reel.strip.add(result.time, pixels)
-        if reel.frames % self.every == 0:
+        if reel.turn % self.every == 0:
             matches = [
                 (self._match(result, other, best), round(best.distance, 2), best.good)
                 for other, (best, *_) in (result.matches or {}).items()
@@ -68,7 +68,7 @@ class Film:
             state = result.time, result.amplitude, result.open, result.status
             targets = {name: found.point for name, found in result.targets.items()}
             reel.shots.append(Shot(picture, *state, matches, targets, result.coordinate))
-        reel.frames += 1
+        reel.turn += 1
 
     def _match(self, result: Result, view: str, match: Match) -> int:
         if (key := (result.reference, view, match.index)) not in self._matched:
