@@ -72,23 +72,27 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
 @kernel
 def _loops(s: Any, step: float) -> bool:
     """Remember the signature, and tell whether the latest pictures follow an earlier run."""
-    squared = s.distances
-    for slot in range(REMEMBERED):
-        squared[slot] = 0
-    for k in range(liveness.SIGNATURE):
-        for slot in range(REMEMBERED):  # capped, so that a running ECG counts for little
-            apart = (s.signatures[k, slot] - s.signature[k]) ** 2
-            squared[slot] += apart if apart < np.float32(1) else np.float32(1)
     s.interval += (step - s.interval) / min(s.count + 1, MOST_RUN)
+    lags = int(min(s.count, REMEMBERED - 1, LONGEST_LOOP / s.interval))
+    squared, newest = s.distances, s.count % REMEMBERED
+    for start, stop in (max(newest - lags, 0), newest), (newest - lags + REMEMBERED, REMEMBERED):
+        some = squared[start:stop]
+        for slot in range(len(some)):
+            some[slot] = 0
+        for k in range(liveness.SIGNATURE):
+            earlier = s.signatures[k, start:stop]
+            for slot in range(len(some)):  # capped, so that a running ECG counts for little
+                apart = (earlier[slot] - s.signature[k]) ** 2
+                some[slot] += apart if apart < np.float32(1) else np.float32(1)
     looping, most = False, ECHO * squared[(s.count - 1) & (REMEMBERED - 1)]
-    for lag in range(2, int(min(s.count, REMEMBERED - 1, LONGEST_LOOP / s.interval)) + 1):
+    for lag in range(2, lags + 1):
         if squared[(s.count - lag) & (REMEMBERED - 1)] < most:
             s.runs[lag] = min(s.runs[lag] + 1, MOST_RUN)
             looping |= s.runs[lag] >= min(max(lag, LEAST_RUN), MOST_RUN)
         else:
             s.runs[lag] = 0
     for k in range(liveness.SIGNATURE):
-        s.signatures[k, s.count % REMEMBERED] = s.signature[k]
+        s.signatures[k, newest] = s.signature[k]
     s.count += 1
     return looping
 
