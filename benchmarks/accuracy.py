@@ -21,7 +21,7 @@ import streamgate
 import streamgate_sim as sim
 from streamgate.imaging import registration
 from streamgate.manifold import joint
-from streamgate.reference import embedding, fitting, simultaneity, view_model
+from streamgate.reference.fit import embedding, fitting, simultaneity, view_model
 from streamgate.respiration.lead import leads
 
 IRREGULAR = {"variation": 0.3, "drift": 1.0}

@@ -8,9 +8,9 @@ import numpy as np
 import streamgate
 import streamgate_sim
 from streamgate.analysis.belt import Belt
-from streamgate.analysis.comparison import Comparison
-from streamgate.analysis.delay import NoDelay
 from streamgate.analysis.run import gate_clips
+from streamgate.analysis.timing.comparison import Comparison
+from streamgate.analysis.timing.delay import NoDelay
 from streamgate.analysis.traces import collect
 
 RATES = 4, 6, 10, 15, 20, 30  # frames a second

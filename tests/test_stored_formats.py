@@ -89,3 +89,17 @@ def test_version_2_opens_whole_and_runs_again_with_its_confirm():
     assert [r.amplitude for r in again] == pytest.approx(
         [r["amplitude"] for r in results_in(recording)], abs=1e-3
     )
+
+
+def test_version_3_opens_whole_and_runs_again_with_its_recentre():
+    """One simulated MR slice with a target, grown by a drift of 3 mm, and recentred in the run."""
+    reference, recording = FIXTURES / "reference-v3.npz", FIXTURES / "recording-v3.mcap"
+    loaded, published = streamgate.Reference.load(reference), results_in(recording)
+    assert loaded.id == published[0]["reference"] and len(loaded.views["mr0"].growth) == 1
+    assert loaded.targets["vessel"].mask.shape == loaded.views["mr0"].clip.frames.shape[1:]
+    again = [r for r in rerun(recording) if isinstance(r, streamgate.Result)]
+    assert len({r.reference for r in again}) == 2 and {r.status for r in again} == {"ok"}
+    for now, then in zip(again, published, strict=True):
+        assert now.amplitude == pytest.approx(then["amplitude"], abs=1e-3)
+        offset = then["targets"]["vessel"]["offset"]
+        assert now.targets["vessel"].offset == pytest.approx(offset, abs=0.05)

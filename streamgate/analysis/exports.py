@@ -5,8 +5,8 @@ from io import BytesIO
 
 import numpy as np
 
-from streamgate.analysis.courses import RATE, Course
 from streamgate.analysis.export_names import BREATHS, OPENINGS, Export
+from streamgate.analysis.timing.courses import RATE, Course
 from streamgate.data import InputError
 from streamgate.files.belts.bids import physio_files
 from streamgate.files.belts.varian import vxp_text

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from streamgate.analysis.belt import Belt
-from streamgate.analysis.comparison import Comparison
-from streamgate.analysis.delay import NoDelay
 from streamgate.analysis.events import Event
+from streamgate.analysis.timing.comparison import Comparison
+from streamgate.analysis.timing.delay import NoDelay
 from streamgate.analysis.traces import Trace
 from streamgate.data import Clip, Status
 from streamgate.gating.checks.polarity import advice

@@ -11,8 +11,8 @@ from streamgate.files.recording import entries, frame_of
 from streamgate.files.series import log
 from streamgate.live.config import Config, load_config
 from streamgate.live.session.session import Session
-from streamgate.reference.changes import unpack_changes
 from streamgate.reference.model import Reference
+from streamgate.reference.storage.changes import unpack_changes
 
 Watch = Callable[[Result, np.ndarray], object]  # sees each gated frame's result and pixels
 

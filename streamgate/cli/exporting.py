@@ -62,8 +62,8 @@ class Exporting:
         inputs: Sequence[Path],
     ) -> list[str]:
         """Returns lines that say what was written."""
-        from streamgate.analysis.courses import courses
         from streamgate.analysis.exports import exported
+        from streamgate.analysis.timing.courses import courses
 
         found = courses(traces, clocks)
         files = {

@@ -18,7 +18,7 @@ from streamgate.files.detect import is_recording
 from streamgate.gating.rules import AmplitudeWindow
 
 if TYPE_CHECKING:
-    from streamgate.analysis.latency import Latency
+    from streamgate.analysis.timing.latency import Latency
 
 
 @with_groups
@@ -49,9 +49,9 @@ def command(
     """Measure the delay from true motion to the gate, from a recording and another trace."""
     belt = Belt.read(trace, belt_column)
     # These bring numba, which --help and a wrong option need not wait for.
-    from streamgate.analysis.clocks import arrival_offsets, on_one_clock
-    from streamgate.analysis.latency import measure
     from streamgate.analysis.run import Run
+    from streamgate.analysis.timing.clocks import arrival_offsets, on_one_clock
+    from streamgate.analysis.timing.latency import measure
     from streamgate.analysis.traces import collect
     from streamgate.cli.compiling import compile_notice
     from streamgate.gating.gate import MAX_LATENCY

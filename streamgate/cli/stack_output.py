@@ -28,7 +28,7 @@ class Output:
         self._path = path = path or Path(f"{scan}-4d" + ("" if dicom else ".nii"))
         self._overwrite = overwrite
         self._identity: Any = None
-        self._dicom: Any = require("streamgate.files.stack_dicom", "files") if dicom else None
+        self._dicom: Any = require("streamgate.files.stacks.dicom", "files") if dicom else None
         stem = re.sub(r"\.nii(\.gz)?$", "", path.name)
         if not stem or (stem == path.name) != dicom:
             wanted = "be a new folder's" if dicom else "end in .nii or .nii.gz"
@@ -43,7 +43,7 @@ class Output:
 
     def take_identity(self, clips: Mapping[str, Clip], slab: Slab | None) -> None:
         if self._dicom:
-            from streamgate.files.stack_identity import identity_of
+            from streamgate.files.stacks.identity import identity_of
 
             if not (slab and slab.oriented):
                 raise InputError("--format dicom needs MR slices in their own places: no --voxel")
@@ -51,8 +51,8 @@ class Output:
 
     def write(self, stack: "Stack", track: Track) -> list[str]:
         """Returns what was written, in words."""
-        from streamgate.files.stack_nifti import write_nifti, write_sources
-        from streamgate.files.stack_picture import write_loop
+        from streamgate.files.stacks.nifti import write_nifti, write_sources
+        from streamgate.files.stacks.picture import write_loop
 
         volumes = (volume.voxels for volume in track(stack, "Writing", len(stack)))
         derived = stack.mid_position(), *stack.projections()

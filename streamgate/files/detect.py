@@ -32,7 +32,7 @@ class Scan(NamedTuple):
 def gather(paths: Sequence[Path]) -> list[Scan]:
     """A scan for each path, but one for all loose DICOM files, as `scan/*.dcm` gives them."""
     loose = [path for path in paths if os.access(path, os.R_OK) and _is_dicom(path)]
-    if len(loose) < 2 or _reader("dicom").are_whole_scans(loose):
+    if len(loose) < 2 or _reader("dicom.read").are_whole_scans(loose):
         return list(map(Scan, paths))
     folders = {path.parent for path in loose}
     folder = Path(os.path.commonpath([folder.resolve() for folder in folders]))
@@ -46,7 +46,7 @@ def gather(paths: Sequence[Path]) -> list[Scan]:
 def find_series(scan: Scan, tick: float | None, time_axis: TimeAxis | None) -> list[Series]:
     path = scan.path
     if scan.files:
-        return _reader("dicom").read(path, scan.files)
+        return _reader("dicom.read").read(path, scan.files)
     if path.is_dir():
         return _in_folder(path)
     if not path.stat().st_size:
@@ -60,7 +60,7 @@ def find_series(scan: Scan, tick: float | None, time_axis: TimeAxis | None) -> l
     if name.endswith(VIDEOS):
         return _reader("video").read(path)
     if _is_dicom(path):
-        return _reader("dicom").read(path, [path])
+        return _reader("dicom.read").read(path, [path])
     if name.endswith((".h5", ".hdf5", ".mrd", ".ismrmrd")):
         return _reader("mrd").read(path, tick)
     if name.endswith(PICTURES):
@@ -105,7 +105,7 @@ def _in_folder(folder: Path) -> list[Series]:
             files.append(path)
     files.sort(key=str)
     visible = [file for file in files if not file.name.startswith(".")]
-    reader, used = "dicom", [file for file in visible if _is_dicom(file)]
+    reader, used = "dicom.read", [file for file in visible if _is_dicom(file)]
     if not used:
         reader, used = "pictures", [file for file in visible if file.suffix.lower() in PICTURES]
     if not used:

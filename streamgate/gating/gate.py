@@ -15,8 +15,8 @@ from streamgate.gating.recentring import Recentring, recentred
 from streamgate.gating.rule_state import RuleState, rule_state
 from streamgate.gating.rules import AmplitudeWindow, Rule, TargetWindow
 from streamgate.gating.shared_forecast import SharedForecast
-from streamgate.gating.target_rule import TargetRule
-from streamgate.gating.targets import Targets
+from streamgate.gating.targets.rule import TargetRule
+from streamgate.gating.targets.tracker import Targets
 from streamgate.gating.tracker import Breath
 from streamgate.gating.view_state import Placement, ViewState, is_retrained, is_turned
 from streamgate.gating.vote import Vote

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamgate.gating.targets import TargetTracker
+from streamgate.gating.targets.tracker import TargetTracker
 from streamgate.gating.view_state import ViewState
 from streamgate.reference.model import Reference
 

@@ -48,6 +48,7 @@ class SharedForecast:
                 return None
             times, amplitudes = self._interleaved_with(state.view)
             self._tracker = Tracker(times, amplitudes, state.view.exhale)
+            self._tracker.rests_at(state.tracker.exhale)
         needed = interval > SLOW and self._tracker.interval < DENSER * interval
         time = timing.now - timing.age - (timing.time - sample.time)  # on the clock of all views
         breath = self._tracker.follow(replace(sample, time=time), rule.exhale_window)

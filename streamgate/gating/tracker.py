@@ -61,9 +61,12 @@ class Tracker:
         self._start_from(amplitudes, exhale)
 
     def _start_from(self, amplitudes: np.ndarray, exhale: float) -> None:
-        self.exhale = exhale
-        self._drift = DriftCheck(amplitudes, self.exhale)
-        self._troughs = deque([self.exhale] * EXHALES, EXHALES)
+        self._drift = DriftCheck(amplitudes, exhale)
+        self.rests_at(exhale)
+
+    def rests_at(self, exhale: float) -> None:
+        """Take that amplitude for end-exhale, until breaths show another."""
+        self.exhale, self._troughs = exhale, deque([exhale] * EXHALES, EXHALES)
 
     def move_zero(self, zero: float) -> None:
         """The amplitude `zero` is 0 from now on."""

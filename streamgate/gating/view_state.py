@@ -57,7 +57,9 @@ def is_retrained(old: View, new: View) -> bool:
 
 def _tracker(view: View) -> Tracker:
     times, amplitudes = view.calibration.trace
-    return Tracker(times, amplitudes, view.exhale)
+    tracker = Tracker(times, amplitudes, view.exhale)
+    tracker.rests_at(view.exhales[-1])
+    return tracker
 
 
 class ViewState:

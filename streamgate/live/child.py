@@ -14,8 +14,8 @@ import msgpack
 
 from streamgate.data import limits
 from streamgate.protocols import wire
-from streamgate.reference.changes import pack_changes, unpack_changes
 from streamgate.reference.model import Reference
+from streamgate.reference.storage.changes import pack_changes, unpack_changes
 
 NICENESS = 10  # of a child, so that it gives way to the gate
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")

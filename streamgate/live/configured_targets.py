@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from streamgate.data import InputError
 from streamgate.files.target_spec import TargetSpec
-from streamgate.gating import target_filter
+from streamgate.gating.targets import fusion
 from streamgate.reference.model import Reference
 from streamgate.reference.targets.marking import mark
 
@@ -22,7 +22,7 @@ class ConfiguredTargets:
                     reference = mark(reference, {name: spec.target(reference.geometry)})
                 except InputError as error:
                     self.failures = self.failures | {name: str(error)}
-                target_filter.prepare()  # here, so that no frame waits for it
+                fusion.prepare()  # here, so that no frame waits for it
         return reference
 
     def settle(self, reference: Reference) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 import zmq
 
 from streamgate.data import Frame, InputError, Target
-from streamgate.gating import target_filter
+from streamgate.gating.targets import fusion
 from streamgate.protocols import wire
 from streamgate.protocols.wire_target import decode_target
 from streamgate.reference.model import Reference
@@ -99,7 +99,7 @@ class ControlServer:
         """The work is done in this thread, so that the gate does not wait for it."""
         found = self._reference({})
         marked = mark(found, {name: target}).targets
-        target_filter.prepare()
+        fusion.prepare()
 
         def change(reference: Reference) -> Reference:
             if reference.id != found.id:

@@ -9,8 +9,8 @@ import numpy as np
 
 from streamgate.data import Clip, FitError, InputError, Status
 from streamgate.live.child import loaded, messages, send
-from streamgate.reference.changes import pack_changes
 from streamgate.reference.model import Reference
+from streamgate.reference.storage.changes import pack_changes
 
 
 def _clip(pixels: list[bytes], shape: Any, dtype: str, seq: Any, **rest: Any) -> Clip:
@@ -24,7 +24,7 @@ def _clip(pixels: list[bytes], shape: Any, dtype: str, seq: Any, **rest: Any) ->
 def learn(
     old: Reference | None, clips: dict[str, Clip], method: str, roi: Any, exhale: float = 0.0
 ) -> Reference:
-    from streamgate.reference.fitting import fit, join  # the service itself never needs these
+    from streamgate.reference.fit.fitting import fit, join  # the service itself never needs these
 
     return join(old, clips, roi=roi, exhale=exhale) if old else fit(clips, method=method, roi=roi)
 

@@ -10,8 +10,8 @@ from streamgate.data import Fault, Frame, Status
 from streamgate.data.poses import placement_of
 from streamgate.live.child import messages, send, send_reference, start
 from streamgate.protocols import wire
-from streamgate.reference.changes import unpack_changes
 from streamgate.reference.model import Reference
+from streamgate.reference.storage.changes import unpack_changes
 
 Outcome = tuple[Reference | None, dict[str, Fault]]  # and why each view was left out
 

@@ -13,9 +13,9 @@ from streamgate.imaging.cells import bin_all
 from streamgate.imaging.ends import learn_ends
 from streamgate.manifold import lle
 from streamgate.reference.calibration import calibrate_cells
+from streamgate.reference.fit.view_model import cell_weights
 from streamgate.reference.rereading import reread
 from streamgate.reference.view import Embedded, Extension, View
-from streamgate.reference.view_model import cell_weights
 from streamgate.respiration.breaths import summarise
 from streamgate.respiration.heartbeat import without_heartbeat
 from streamgate.respiration.sampling import frame_interval

@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from streamgate.data import FitError, Match
-from streamgate.reference import archive
 from streamgate.reference.matches import Catalogue, Matcher
 from streamgate.reference.settling import settle
+from streamgate.reference.storage import archive
 from streamgate.reference.targets.marked import MarkedTarget
 from streamgate.reference.targets.relating import turned
 from streamgate.reference.view import Doubt, Polarity, View

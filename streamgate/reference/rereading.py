@@ -13,8 +13,8 @@ from streamgate.imaging.cells import Grid, bin_all
 from streamgate.imaging.features import normalise_all
 from streamgate.imaging.registration import STILL, Motion, evened, register, trust
 from streamgate.imaging.smoothing import blur
-from streamgate.reference.depth import measure_depth
-from streamgate.reference.landmarks import MOTION_CELLS, cell_size, make_grid
+from streamgate.reference.fit.depth import measure_depth
+from streamgate.reference.fit.landmarks import MOTION_CELLS, cell_size, make_grid
 from streamgate.reference.view import View
 from streamgate.respiration.filters import correlation
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from streamgate.data import InputError
 from streamgate.manifold.lle import neighbour_count
 from streamgate.reference.calibration import calibrate
-from streamgate.reference.overlaps import overlaps, spread
+from streamgate.reference.fit.overlaps import overlaps, spread
 from streamgate.reference.view import Polarity, View
 from streamgate.respiration.breaths import summarise
 

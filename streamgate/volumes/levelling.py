@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamgate.reference import embedding
+from streamgate.reference.fit import embedding
+from streamgate.reference.fit.overlaps import overlaps
+from streamgate.reference.fit.scale import Coincidence, common_scale
 from streamgate.reference.model import Reference
-from streamgate.reference.overlaps import overlaps
-from streamgate.reference.scale import Coincidence, common_scale
 from streamgate.reference.view import View
 from streamgate.respiration.breaths import Breaths, summarise
 from streamgate.volumes.meetings import Meeting

@@ -14,7 +14,7 @@ import streamgate
 import streamgate_sim
 from streamgate import InputError, Result, Status
 from streamgate.analysis.belt import Belt
-from streamgate.analysis.courses import Course
+from streamgate.analysis.timing.courses import Course
 from streamgate.analysis.traces import collect
 from streamgate.respiration.breaths import each_breath
 from streamgate.volumes.stack import Stack

@@ -13,7 +13,7 @@ import streamgate
 import streamgate_sim
 from streamgate import InputError
 from streamgate.analysis.belt import Belt
-from streamgate.analysis.delay import NoDelay, amplitude_delay
+from streamgate.analysis.timing.delay import NoDelay, amplitude_delay
 from streamgate.live.config import load_config
 from streamgate.live.outputs.recorder import Recorder
 from streamgate.live.session.session import Session

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import streamgate
 from streamgate import Clip, InputError
 from streamgate.analysis.belt import Belt
-from streamgate.analysis.delay import amplitude_delay
+from streamgate.analysis.timing.delay import amplitude_delay
 
 
 @pytest.fixture

@@ -53,7 +53,7 @@ def test_a_grown_reference_is_saved_whole(tmp_path):
         run(Gate(each, rule=TargetWindow()), live) for each in (gate.reference, loaded)
     )
     assert np.array_equal(column(before, "amplitude"), column(after, "amplitude"))
-    assert set(column(after, "status")) == {"ok"}
+    assert set(column(after, "status")) == {"ok"} and after[0].drift < -5
 
 
 @pytest.mark.parametrize("view", ["mr0", "us1"])

@@ -9,7 +9,7 @@ from scipy import ndimage
 from streamgate.imaging import cells
 from streamgate.imaging.registration import register
 from streamgate.imaging.smoothing import blur
-from streamgate.reference.depth import measure_depth
+from streamgate.reference.fit.depth import measure_depth
 
 LAYOUTS = {
     "plain": lambda a: a,

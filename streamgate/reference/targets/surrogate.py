@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamgate.manifold.jit import kernel
-from streamgate.reference import simultaneity
+from streamgate.reference.fit import simultaneity
 from streamgate.reference.view import View
 from streamgate.respiration.filters import correlation
 

@@ -11,13 +11,13 @@ from contextlib import suppress
 
 import numpy as np
 
-from streamgate.analysis import shifts
 from streamgate.analysis.belt import Belt
-from streamgate.analysis.delay import LEAST_BLUR, MARGIN, Delay
-from streamgate.analysis.shifts import Fit
+from streamgate.analysis.timing import shifts
+from streamgate.analysis.timing.delay import LEAST_BLUR, MARGIN, Delay
+from streamgate.analysis.timing.shifts import Fit
 from streamgate.data import Clip, FitError
-from streamgate.reference.landmarks import select_landmarks
-from streamgate.reference.view_model import motion_of
+from streamgate.reference.fit.landmarks import select_landmarks
+from streamgate.reference.fit.view_model import motion_of
 
 SECONDS = 120.0  # of frames that are registered, from the first with a trace
 MODES = 8  # of the patches' motion: two of breathing, the heartbeat, and what bends them

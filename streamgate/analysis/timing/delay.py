@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamgate.analysis import shifts
-from streamgate.analysis.shifts import Fit, Signal
+from streamgate.analysis.timing import shifts
+from streamgate.analysis.timing.shifts import Fit, Signal
 from streamgate.data import InputError
 from streamgate.respiration.filters import correlation
 

@@ -8,16 +8,16 @@ import numpy as np
 from streamgate.data import Clip, FitError, InputError, Status, check_view_name, limits
 from streamgate.imaging.ends import learn_ends
 from streamgate.manifold import joint, lle
-from streamgate.reference import embedding, tying
 from streamgate.reference.calibration import calibrate
-from streamgate.reference.landmarks import Region
+from streamgate.reference.fit import embedding, tying
+from streamgate.reference.fit.landmarks import Region
+from streamgate.reference.fit.overlaps import overlaps
+from streamgate.reference.fit.polarity import Verdict, decide
+from streamgate.reference.fit.view_model import ViewModel, fit_view
 from streamgate.reference.locator import Locator
 from streamgate.reference.model import Reference
-from streamgate.reference.overlaps import overlaps
-from streamgate.reference.polarity import Verdict, decide
 from streamgate.reference.targets.relating import carried_over
 from streamgate.reference.view import Doubt, Embedded, Polarity, Projection, View
-from streamgate.reference.view_model import ViewModel, fit_view
 from streamgate.respiration.breaths import summarise
 from streamgate.respiration.filters import correlation
 from streamgate.respiration.lead import leads

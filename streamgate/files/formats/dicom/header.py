@@ -9,10 +9,10 @@ import pydicom
 from pydicom.tag import Tag
 
 from streamgate.data import InputError
-from streamgate.files.formats.dicom_enhanced import planes_and_stamps
-from streamgate.files.formats.dicom_file import Encoding, PixelFile
-from streamgate.files.formats.dicom_stamps import Stamps, cine_offsets, of_file
-from streamgate.files.formats.dicom_tags import GE_COMPONENT, Plane, plane_of, unparsed
+from streamgate.files.formats.dicom.enhanced import planes_and_stamps
+from streamgate.files.formats.dicom.file import Encoding, PixelFile
+from streamgate.files.formats.dicom.stamps import Stamps, cine_offsets, of_file
+from streamgate.files.formats.dicom.tags import GE_COMPONENT, Plane, plane_of, unparsed
 
 # What the files of a slice have in common. It is parsed once for all of them.
 COMMON = [

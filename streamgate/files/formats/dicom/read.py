@@ -10,10 +10,10 @@ import numpy as np
 from streamgate.data import InputError
 from streamgate.data.geometry import from_affine, make_affine
 from streamgate.files.damage import blaming
-from streamgate.files.formats import dicom_timing as timing
-from streamgate.files.formats.dicom_header import Image, read_images
-from streamgate.files.formats.dicom_tags import Plane
-from streamgate.files.formats.dicom_views import group, labels, rank
+from streamgate.files.formats.dicom import timing
+from streamgate.files.formats.dicom.header import Image, read_images
+from streamgate.files.formats.dicom.tags import Plane
+from streamgate.files.formats.dicom.views import group, labels, rank
 from streamgate.files.frames import InOrder, LazyFrames
 from streamgate.files.series import Series, Stamped, clock_name, log, note_skipped
 

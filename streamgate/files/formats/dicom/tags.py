@@ -7,7 +7,7 @@ from pydicom import Dataset, Sequence
 from pydicom.tag import BaseTag, Tag
 
 from streamgate.data import InputError
-from streamgate.files.formats.dicom_stamps import Lookup
+from streamgate.files.formats.dicom.stamps import Lookup
 
 CENTIMETRES, TISSUE_2D = 3, 1  # codes in an ultrasound region
 GE_CREATOR, GE_COMPONENT = Tag(0x0043, 0x0010), Tag(0x0043, 0x102F)

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from streamgate.reference import archive
 from streamgate.reference.model import Reference
+from streamgate.reference.storage import archive
 
 PIECE_BYTES = 2**20  # copying more at once would hold Python's lock, and so delay the gate
 

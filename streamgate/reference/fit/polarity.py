@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamgate.reference.fit.overlaps import Overlap, spread
+from streamgate.reference.fit.view_model import ViewModel
 from streamgate.reference.locator import Locator
-from streamgate.reference.overlaps import Overlap, spread
 from streamgate.reference.view import Doubt, Polarity, View
-from streamgate.reference.view_model import ViewModel
 from streamgate.respiration.filters import correlation
 from streamgate.respiration.shape import CLEAR, upright
 

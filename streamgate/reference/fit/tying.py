@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from streamgate.imaging.cells import bin_all
+from streamgate.reference.fit.overlaps import Overlap, spread
+from streamgate.reference.fit.view_model import ViewModel
 from streamgate.reference.locator import Locator
-from streamgate.reference.overlaps import Overlap, spread
 from streamgate.reference.rereading import motion_grid, reread, spread_out
 from streamgate.reference.view import View
-from streamgate.reference.view_model import ViewModel
 
 SAME_SPACING = 1e-3  # mm; a file may round it
 SAME_PLACE = 0.1  # mm by which the terms of two affines may differ

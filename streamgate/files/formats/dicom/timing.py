@@ -10,7 +10,7 @@ from itertools import chain
 
 import numpy as np
 
-from streamgate.files.formats.dicom_header import Image
+from streamgate.files.formats.dicom.header import Image
 from streamgate.files.series import across_midnight
 
 LONGEST_HEARTBEAT = 2.0  # seconds, at 30 a minute; trigger times that stay within it are cardiac

@@ -6,8 +6,8 @@ from operator import itemgetter
 import numpy as np
 
 from streamgate.data import Fault, Found, InputError, Status
-from streamgate.gating import target_filter as kernels
-from streamgate.gating.target_filter import BIAS, DRIFT, ERROR, OFFSET, POINT, POSITION, PREDICTED
+from streamgate.gating.targets import fusion
+from streamgate.gating.targets.fusion import BIAS, DRIFT, ERROR, OFFSET, POINT, POSITION, PREDICTED
 from streamgate.gating.tracker import Breath
 from streamgate.gating.view_state import Placement
 from streamgate.imaging import patch
@@ -17,13 +17,13 @@ from streamgate.reference.targets.marked import MarkedTarget
 RESTING = 0.1  # breaths above end-exhale, up to which the target is at rest
 # The amplitude of such a frame does not say where the tissue is now, and nor do its pixels.
 _SHOWS_NOTHING = Status.BLANK, Status.NOISE, Status.FROZEN, Status.UNFAMILIAR
-_unpack = struct.Struct(f"{kernels.OUTPUTS}d").unpack
+_unpack = struct.Struct(f"{fusion.OUTPUTS}d").unpack
 
 
 class TargetTracker:
     def __init__(self, name: str, reference: Reference, exhale: float) -> None:
         """`exhale` is the amplitude at which the patient rests."""
-        kernels.prepare()
+        fusion.prepare()
         self._name, self.target = name, (target := reference.targets[name])
         home, own = reference.views.get(target.view), target.surrogates[target.view]
         affine = home.clip.affine if home and not target.stale else None
@@ -39,15 +39,15 @@ class TargetTracker:
             weights = target.surrogates[view].weights if view in target.surrogates else np.empty(0)
             if weights.shape != (3, len(learned.embedded.basis.mean) + 1):
                 raise InputError(f"target {name!r} does not belong to these views")
-            self._views[view] = kernels.make_model(target, view, affine), weights
+            self._views[view] = fusion.make_model(target, view, affine), weights
 
         self.state = np.zeros((2, 3))
-        self.state[kernels.RESTED] = own.at(np.array([[exhale, 0.0]]))[0]
+        self.state[fusion.RESTED] = own.at(np.array([[exhale, 0.0]]))[0]
         self._box = np.empty(patch.box_shape(target.patch.layout), np.float32)
-        self._middle, self._out = np.zeros(3), np.zeros(kernels.OUTPUTS)
+        self._middle, self._out = np.zeros(3), np.zeros(fusion.OUTPUTS)
         self._bytes = self._out.data
         self._model = self._views[next(iter(reference.views))][0]
-        self._model["expected"] = self.state[kernels.RESTED]
+        self._model["expected"] = self.state[fusion.RESTED]
         self._lost = Fault(
             Status.TARGET_LOST,
             f"target {name!r} must be marked again: {target.stale}"
@@ -60,25 +60,27 @@ class TargetTracker:
         """`step` is the seconds that the frame counts for, which is 0 if it is not trusted."""
         (model, weights), state, target = self._views[view], self.state, self.target
         (amplitude, lead), fault, middle = placement.coordinate, placement.fault, self._middle
-        kernels.expect(model, state, weights, placement.image, middle, amplitude, lead)
+        fusion.expect(
+            model, state, weights, placement.image, middle, amplitude, lead, breath.exhale
+        )
         ahead = breath.predicted - amplitude
         rest = step if amplitude < breath.exhale + RESTING else 0.0
         if view == self._home and not (fault and fault.status in _SHOWS_NOTHING):
             (layout, template), box = target.patch, self._box
             patch.fill(placement.volume, layout, target.still, middle, box)
-            seen = kernels.conclude(
+            seen = fusion.conclude(
                 model, state, layout, template, box, middle, self._out, step, ahead, rest
             )
             lost = not seen
         else:
             seen, lost = False, self._home is None
-            kernels.report(model, state, self._out, ahead, rest, not (lost or fault))
+            fusion.report(model, state, self._out, ahead, rest, not (lost or fault))
         self._model, self.fault = model, self._lost if lost else None
         return self._found(seen)
 
     def last_known(self) -> Found:
         """For a frame that cannot be placed."""
-        kernels.report(self._model, self.state, self._out, 0.0, 0.0, False)
+        fusion.report(self._model, self.state, self._out, 0.0, 0.0, False)
         return self._found(False)
 
     def _found(self, seen: bool) -> Found:
@@ -88,7 +90,7 @@ class TargetTracker:
     @property
     def slope(self) -> np.ndarray:
         """mm that it moves for a breath, along its view's axes, at the last frame."""
-        return self._out[kernels.SLOPE + self._first_axis : kernels.SLOPE + 3]
+        return self._out[fusion.SLOPE + self._first_axis : fusion.SLOPE + 3]
 
     def take_over(self, old: "TargetTracker", anew: bool) -> None:
         """Go on from the tracker of the same target under the reference before."""
@@ -97,11 +99,11 @@ class TargetTracker:
             # A surrogate that was learned again or recentred has taken the bias in.
             if np.array_equal(then.surrogates[now.view].terms, now.surrogates[now.view].terms):
                 self.state[BIAS] = old.state[BIAS]
-            rested = self.state[kernels.RESTED] + self.state[BIAS]
-            self.state[kernels.RESTED] = rested if anew else old.state[kernels.RESTED]
+            rested = self.state[fusion.RESTED] + self.state[BIAS]
+            self.state[fusion.RESTED] = rested if anew else old.state[fusion.RESTED]
 
     def recentred(self, zero: float) -> MarkedTarget:
-        return self.target.recentred(zero, self.state[kernels.RESTED].copy(), self.state[BIAS])
+        return self.target.recentred(zero, self.state[fusion.RESTED].copy(), self.state[BIAS])
 
 
 class Targets:

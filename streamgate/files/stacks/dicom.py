@@ -14,7 +14,7 @@ from pydicom import Dataset, uid
 from pydicom.valuerep import DSfloat
 
 from streamgate.data import InputError
-from streamgate.files.stack_nifti import as_pixels, pixel_type
+from streamgate.files.stacks.nifti import as_pixels, pixel_type
 from streamgate.volumes.stack import Stack
 
 OURS = re.compile(r"(bin\d\d|mid|max|mean)(/\d{3}\.dcm)?")  # what the folder holds

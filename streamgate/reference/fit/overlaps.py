@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from streamgate.data import Clip
-from streamgate.reference import simultaneity
+from streamgate.reference.fit import simultaneity
 from streamgate.respiration.filters import correlation
 from streamgate.respiration.sampling import frame_interval
 

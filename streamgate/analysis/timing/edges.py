@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from streamgate.analysis.comparison import Comparison
-from streamgate.analysis.courses import Opening
+from streamgate.analysis.timing.comparison import Comparison
+from streamgate.analysis.timing.courses import Opening
 from streamgate.gating.rules import AmplitudeWindow, DutyCycle, PhaseWindow, Rule, TargetWindow
 from streamgate.volumes.bins import phases
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from streamgate.analysis.belt import Belt
-from streamgate.analysis.clocks import Timing
-from streamgate.analysis.comparison import Comparison
-from streamgate.analysis.courses import Course
-from streamgate.analysis.delay import Delay, NoDelay
-from streamgate.analysis.edges import lateness
+from streamgate.analysis.timing.clocks import Timing
+from streamgate.analysis.timing.comparison import Comparison
+from streamgate.analysis.timing.courses import Course
+from streamgate.analysis.timing.delay import Delay, NoDelay
+from streamgate.analysis.timing.edges import lateness
 from streamgate.analysis.traces import Trace
 from streamgate.data import Clip
 from streamgate.gating.rules import Rule

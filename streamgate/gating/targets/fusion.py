@@ -42,7 +42,8 @@ MODEL = np.dtype(
         ("fused_error", "f8"),  # mm, as is the next
         ("image_error", "f8"),
         *((name, "f8") for name in ("least", "poor", "usual")),  # correlations
-        ("expected", "f8", 3),  # this and the next two are of the frame at hand
+        ("above_rest", "f8"),  # breaths; this and the rest are of the frame at hand
+        ("expected", "f8", 3),
         ("slope", "f8", 3),  # pixels per breath
         ("expected_error", "f8"),
     ],
@@ -97,10 +98,11 @@ def expect(
     middle: np.ndarray,
     amplitude: float,
     lead: float,
+    exhale: float,
 ) -> None:
     """Note where the surrogate has the target, and set `middle` to that of its patch."""
     m = model[0]
-    u = amplitude - m.origin
+    u, m.above_rest = amplitude - m.origin, amplitude - exhale
     seen = min(max(u, m.low), m.high)
     terms, share, speed = expand(u, lead, m.low, m.high), max(1 - abs(u - seen) / FADE, 0.0), 0.0
     for axis in range(3):
@@ -171,7 +173,8 @@ def report(
     for axis in range(3):
         place, mm = m.expected[axis], m.spacing[axis]
         squared += (STRETCH * (place - m.marked[axis]) * mm) ** 2
-        state[RESTED, axis] += rest / (rest + DRIFT_SECONDS) * (place - state[RESTED, axis])
+        at_rest = place - m.above_rest * m.slope[axis]  # so that one shallow exhale is no drift
+        state[RESTED, axis] += rest / (rest + DRIFT_SECONDS) * (at_rest - state[RESTED, axis])
         out[POINT + axis], out[SLOPE + axis] = place, m.slope[axis] * mm
         out[OFFSET + axis] = (place - m.planned[axis]) * mm
         out[PREDICTED + axis] = out[OFFSET + axis] + ahead * out[SLOPE + axis]
@@ -206,7 +209,7 @@ def prepare() -> None:
     patch.prepare()
     model: Any = np.zeros(1, MODEL)
     state, rows, middle = np.zeros((2, 3)), np.zeros((patch.ROWS, 2), np.float32), np.zeros(3)
-    expect(model, state, rows, rows[0, :1], middle, 0.0, 0.0)
+    expect(model, state, rows, rows[0, :1], middle, 0.0, 0.0, 0.0)
     layout = np.array([[1, 1, 1], [0, 2, 2], [0, 1, 1]])
     box, out = np.zeros((1, 5, 5), np.float32), np.zeros(OUTPUTS)
     conclude(model, state, layout, rows, box, middle, out, 0.0, 0.0, 0.0)

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from streamgate.files.formats.dicom_header import Image
-from streamgate.files.formats.dicom_tags import Plane
+from streamgate.files.formats.dicom.header import Image
+from streamgate.files.formats.dicom.tags import Plane
 
 SAME_PLACE = 0.02  # mm, or direction cosine; scanners round positions differently frame to frame
 

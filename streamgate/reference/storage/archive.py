@@ -15,7 +15,7 @@ from numpy.lib import format as npy
 
 from streamgate.data import FitError, InputError, Status
 from streamgate.data.drafts import draft_of
-from streamgate.reference import stored_view
+from streamgate.reference.storage import stored_view
 from streamgate.reference.targets import stored as stored_target
 from streamgate.reference.targets.marked import MarkedTarget
 from streamgate.reference.view import View

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from streamgate.analysis.belt import LEAST_FRAMES, Belt
-from streamgate.analysis.delay import LEAST_BLUR, MARGIN, Delay, amplitude_delay
-from streamgate.analysis.shifts import Signal
-from streamgate.analysis.tissue_delay import image_delay
+from streamgate.analysis.timing.delay import LEAST_BLUR, MARGIN, Delay, amplitude_delay
+from streamgate.analysis.timing.shifts import Signal
+from streamgate.analysis.timing.tissue_delay import image_delay
 from streamgate.analysis.traces import Trace
 from streamgate.data import Clip
 from streamgate.respiration.filters import correlation

@@ -8,7 +8,7 @@ import numpy as np
 from streamgate.data import Fault, Found, Status
 from streamgate.gating.rule_state import RuleState, escape
 from streamgate.gating.rules import TargetWindow
-from streamgate.gating.targets import TargetTracker
+from streamgate.gating.targets.tracker import TargetTracker
 from streamgate.gating.tracker import Breath
 
 

@@ -9,8 +9,8 @@ from pydicom import Dataset
 from pydicom.filereader import data_element_generator
 from pydicom.tag import BaseTag, ItemTag, Tag
 
-from streamgate.files.formats.dicom_stamps import Stamps, of_frame
-from streamgate.files.formats.dicom_tags import Plane, plane_of, unparsed
+from streamgate.files.formats.dicom.stamps import Stamps, of_frame
+from streamgate.files.formats.dicom.tags import Plane, plane_of, unparsed
 
 PER_FRAME = Tag("PerFrameFunctionalGroupsSequence")
 TIME_GROUPS = Tag("FrameContentSequence"), Tag("CardiacSynchronizationSequence")

@@ -9,12 +9,12 @@ from scipy import sparse
 
 from streamgate.data import Clip
 from streamgate.manifold import descriptors, joint
-from streamgate.reference import simultaneity
-from streamgate.reference.overlaps import Overlap, on_one_clock
-from streamgate.reference.polarity import Verdict
-from streamgate.reference.scale import Coincidence, common_scale
+from streamgate.reference.fit import simultaneity
+from streamgate.reference.fit.overlaps import Overlap, on_one_clock
+from streamgate.reference.fit.polarity import Verdict
+from streamgate.reference.fit.scale import Coincidence, common_scale
+from streamgate.reference.fit.view_model import ViewModel
 from streamgate.reference.view import Doubt, View
-from streamgate.reference.view_model import ViewModel
 from streamgate.respiration.breaths import summarise
 from streamgate.respiration.extrapolation import continuation
 

@@ -9,11 +9,11 @@ from streamgate.data import Clip, FitError, Status
 from streamgate.imaging import features
 from streamgate.imaging.registration import Motion, evened, register, trust
 from streamgate.manifold import lle
-from streamgate.reference import steadiness
-from streamgate.reference.candidates import best_guess
-from streamgate.reference.depth import Depth, measure_depth, rivalry, without_pulsation
-from streamgate.reference.landmarks import Region, Selection, select_landmarks
-from streamgate.reference.quality import Signs, judge
+from streamgate.reference.fit import steadiness
+from streamgate.reference.fit.candidates import best_guess
+from streamgate.reference.fit.depth import Depth, measure_depth, rivalry, without_pulsation
+from streamgate.reference.fit.landmarks import Region, Selection, select_landmarks
+from streamgate.reference.fit.quality import Signs, judge
 from streamgate.respiration.filters import PULSE, paced_part, unexplained
 from streamgate.respiration.heartbeat import without_heartbeat
 from streamgate.respiration.sampling import frame_interval

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamgate.analysis.belt import Belt
-from streamgate.analysis.delay import LONGEST_DELAY
+from streamgate.analysis.timing.delay import LONGEST_DELAY
 from streamgate.data import Clip, InputError
 from streamgate.files.belts.samples import Zero
 from streamgate.files.recording import entries

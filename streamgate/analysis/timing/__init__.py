@@ -1,0 +1,1 @@
+"""How late the images and the gate are, against another trace of the motion."""

@@ -1,0 +1,1 @@
+"""DICOM: its files, their headers and times, and the views that they make."""

@@ -1,0 +1,1 @@
+"""Write a stack: as NIfTI, as DICOM, and as a picture."""

@@ -1,0 +1,1 @@
+"""Find the marked targets in each frame, and gate on one."""

@@ -1,0 +1,1 @@
+"""A reference as a file, whole or as its changes."""
