@@ -40,7 +40,7 @@ def test_the_reference_grows_with_the_patient_and_keeps_its_zero(view, mm):
     assert misses(results[-200:], moved, "mr0").mean() < 0.6
     assert results[-1].drift == pytest.approx(mm, rel=0.25)
     assert 2 <= len(grown.growth) <= MOST_EXTENSIONS and gate.reference.id == reference.id
-    back = run(Gate(gate.reference), {view: scan.live[view]})
+    back = run(Gate(gate.reference, rule=TargetWindow()), {view: scan.live[view]})
     assert abs(depth_errors(back, scan, to_mm).mean()) < 0.2
     assert np.mean(column(back, "status") == "ok") > 0.97
 
