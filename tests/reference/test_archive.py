@@ -80,7 +80,7 @@ def test_later_tuning_does_not_change_a_saved_reference(scan, reference, saved, 
 
     before = coordinates(streamgate.Gate(reference))
     tuned = {"manifold.lle.NEIGHBOURS": 9, "manifold.lle.REGULARISER": 0.1}
-    for name, value in (tuned | {"reference.fitting.LEAD_LAG": 1.0}).items():
+    for name, value in (tuned | {"reference.fit.fitting.LEAD_LAG": 1.0}).items():
         monkeypatch.setattr(f"streamgate.{name}", value)
     assert coordinates(streamgate.Gate(Reference.load(io.BytesIO(saved)))) == before
     assert coordinates(streamgate.Gate(streamgate.fit(scan.training))) != before
