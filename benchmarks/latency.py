@@ -90,7 +90,7 @@ def measure(name: str, scene: Scene, seconds: float) -> None:
         busy = 1e6 * np.percentile(while_fitting(scene, service, 100, seconds / 2), 99)
         print(
             f"{name} 100/s {'99th, fitting':14} {busy:6.0f} us, relay {bare[1]:6.0f} us "
-            + loopback.verdict(busy / bare[1], 5)
+            + loopback.verdict(busy / bare[1], 3)
         )
         print(f"{name} statuses: {dict(statuses)}")
 
