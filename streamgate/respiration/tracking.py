@@ -75,7 +75,8 @@ def follow(track: np.ndarray, time: float, amplitude: float, horizon: float, tru
         else:
             if jolt:
                 f.learn_from, c.in_step = time + SETTLED, False
-            phase.advance(c, time, step, amplitude - f.next_leads[0])
+            # The running mean has less noise, but shows the breath as it was a moment ago.
+            phase.advance(c, time - forecast.TIME_CONSTANTS[0], step, amplitude - f.next_leads[0])
         forecast.accept(f, time, amplitude, steady)
 
     speed = _speed(f)

@@ -85,10 +85,8 @@ def figures(*arguments):
     return found | {"setting": float(re.search(r"Set latency = (\S+)", text)[1]), "text": text}
 
 
-@pytest.mark.parametrize(
-    ("gate", "ms"), [({}, 60), ({"rule": "phase", "start": 0.3, "stop": 0.7}, 150)]
-)
-def test_the_latency_that_it_gives_brings_the_edges_on_time(tmp_path, gate, ms):
+@pytest.mark.parametrize("gate", [{}, {"rule": "phase", "start": 0.3, "stop": 0.7}])
+def test_the_latency_that_it_gives_brings_the_edges_on_time(tmp_path, gate):
     trace, extra = logged(tmp_path / "log.csv"), ("--extra", 0.05)
     before = figures(recorded(tmp_path / "a.mcap", 0.08, 0.2, gate=gate), trace, *extra)
     assert before["Delay"] == pytest.approx(200, abs=10)
@@ -96,7 +94,7 @@ def test_the_latency_that_it_gives_brings_the_edges_on_time(tmp_path, gate, ms):
     again = recorded(tmp_path / "b.mcap", 0.08, 0.2, gate=gate, latency=before["setting"])
     after = figures(again, trace, *extra)
     for edge in "Opens late by", "Closes late by":
-        assert before[edge] == pytest.approx(300, abs=ms) and abs(after[edge]) < ms + 20
+        assert before[edge] == pytest.approx(300, abs=70) and abs(after[edge]) < 80
 
 
 def test_the_trace_may_be_on_the_scanners_clock_or_the_services(tmp_path):
@@ -111,6 +109,13 @@ def test_the_trace_may_be_on_the_scanners_clock_or_the_services(tmp_path):
         figures(run, logged(tmp_path / "log.csv", start=4993))
     with pytest.raises(InputError, match="before the motion"):
         figures(run, logged(tmp_path / "log.csv", start=5000.4))
+
+
+def test_a_delay_that_wanders_gives_no_setting(tmp_path):
+    wandering = scan().truth(LOGGED + 0.3 * np.sin(LOGGED / 5))[:, 0]
+    trace = logged(tmp_path / "log.csv", wandering)
+    with pytest.raises(InputError, match="too uncertain"):
+        figures(recorded(tmp_path / "a.mcap", 0.2, 0.3), trace, "--within", 1)
 
 
 def test_both_commands_give_one_delay_and_refuse_a_belt_that_does_not_match(tmp_path):

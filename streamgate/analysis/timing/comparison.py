@@ -6,12 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from streamgate.analysis.belt import LEAST_FRAMES, Belt
-from streamgate.analysis.timing.delay import LEAST_BLUR, MARGIN, Delay, amplitude_delay
+from streamgate.analysis.timing.delay import LEAST_BLUR, MARGIN, Delay, NoDelay, amplitude_delay
 from streamgate.analysis.timing.shifts import Signal
 from streamgate.analysis.timing.tissue_delay import image_delay
 from streamgate.analysis.traces import Trace
 from streamgate.data import Clip
 from streamgate.respiration.filters import correlation
+
+MOST_DOUBT = 0.1  # seconds either way; breathing moves tissue by up to 2 mm in that time
 
 
 @dataclass(frozen=True)
@@ -51,4 +53,10 @@ class Comparison:
 
     @cached_property
     def delay(self) -> Delay:
-        return image_delay(self.of_amplitude, self.clip, *self._samples, self.belt)
+        delay = image_delay(self.of_amplitude, self.clip, *self._samples, self.belt)
+        if delay.uncertainty > MOST_DOUBT:
+            raise NoDelay(
+                f"it is too uncertain, at {delay.seconds:+.2f} s +/- {delay.uncertainty:.2f}. "
+                "Record for longer, or use a trace of the tissue that is imaged"
+            )
+        return delay

@@ -58,4 +58,7 @@ class Fit:
         before, at, after = (self.errors(shift + i * SLOPE_STEP) for i in (-1, 0, 1))
         slope = (after - before) / (2 * SLOPE_STEP)
         pulls = stretch_sums(self.times, at * slope)
-        return chance_of_mean(pulls, 0.975) * len(pulls) / float(slope @ slope + 1e-30)
+        # Where much is left unexplained, the misfit's valley is far flatter than the slopes say.
+        bend = (before @ before + after @ after - 2 * at @ at) / (2 * SLOPE_STEP**2)
+        sharpness = max(float(min(slope @ slope, bend)), 1e-30)
+        return chance_of_mean(pulls, 0.975) * len(pulls) / sharpness
