@@ -19,7 +19,7 @@ MAX_BODY_BYTES = limits.MAX_FRAME_BYTES + 2**20  # the pixels, with room for met
 SCALARS = {2: "i1", 3: "u1", 4: "i2", 5: "u2", 6: "i4", 7: "u4", 10: "f4", 11: "f8"}
 SCALAR_CODES = {name: code for code, name in SCALARS.items()}
 BIG, LITTLE = 1, 2
-RAS, LPS = 1, 2
+RAS = 1  # the only other system of coordinates is LPS
 ASCII = 3  # IANA's number for the character set
 
 crc = require("anycrc", "scanners").Model("CRC64-ECMA-182").calc

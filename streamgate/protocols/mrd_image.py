@@ -29,6 +29,11 @@ def view_name(header: Any) -> str:
     return name
 
 
+def place(header: Any) -> tuple[float, ...]:
+    """The same for the echoes of one slice, which are taken together."""
+    return header.slice, *header.position
+
+
 def magnitude(data: np.ndarray) -> np.ndarray:
     """(channels, z, y, x), real or complex, to one real frame: the root of the sum of squares."""
     pixels = data[0]

@@ -76,12 +76,13 @@ class Matcher:
 
     def __init__(self, catalogue: Catalogue, view: str) -> None:
         names, *arrays = catalogue
-        self._others = [name for name in names if name != view]
-        self._found = np.zeros(MATCHES * len(self._others), _MATCH)
+        others = [name for name in names if name != view]
+        self._parts = [(n, slice(i * MATCHES, (i + 1) * MATCHES)) for i, n in enumerate(others)]
+        self._found = np.zeros(MATCHES * len(others), _MATCH)
         self._searched = *arrays, names.index(view), self._found
 
     def find(self, x: float, y: float, believed: bool = True) -> dict[str, list[Match]]:
         """{other view: its matches, best first}. None is good unless the place is `believed`."""
         _search(*self._searched, x, y, believed)
-        found = starmap(Match, self._found.tolist())
-        return {name: [next(found), next(found), next(found)] for name in self._others}
+        found = [*starmap(Match, self._found.tolist())]
+        return {name: found[part] for name, part in self._parts}

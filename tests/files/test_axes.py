@@ -99,6 +99,13 @@ def test_a_placeholder_orientation_gives_no_inhale(path, origin, signs, size):
         assert (clip.affine, clip.spacing) == (None, None if size == 1 else (size, size))
 
 
+def test_an_archive_with_the_identity_gives_no_inhale_or_spacing(tmp_path):
+    np.savez(path := tmp_path / "a.npz", frames=CINE, affine=np.eye(4))
+    assert (only(path, fps=4).inhale, only(path, fps=4).spacing) == (None, None)
+    np.savez(path, frames=CINE, affine=[[5, 0, 0, 0], [0, 0, 2, 0], [0, -2, 0, 0], [0, 0, 0, 1]])
+    assert (only(path, fps=4).inhale, only(path, fps=4).spacing) == ((1, 0), (2, 2))
+
+
 def test_a_real_orientation_gives_inhale(path):
     coronal = only(save(path, CINE[:, :, None].T, (2, 5, -2)), fps=4)
     assert (coronal.inhale, coronal.spacing) == ((1, 0), (2, 2))

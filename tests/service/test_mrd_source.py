@@ -107,6 +107,16 @@ def test_time_runs_on_past_midnight_with_another_tick():
     assert [frame.time for frame in frames] == pytest.approx([86_399.8, 86_400, 86_400.2])
 
 
+def test_slices_that_share_a_stamp_share_no_clock(link):
+    def clocks(key):
+        images = [mrd_image(picture(dtype="u2"), t, **{key: i}) for t in (40, 80) for i in (0, 1)]
+        return [frame.clock for frame in through(link, *images)]
+
+    _, second, first_again, second_again = clocks("slice")
+    assert first_again != second_again == second
+    assert len(set(clocks("contrast"))) == 1
+
+
 def test_stamps_left_at_zero_give_way_to_arrival(link):
     first, second = through(link, *[mrd_image(picture(dtype="u2"))] * 2)
     assert second.time - first.time == pytest.approx(second.arrival - first.arrival)

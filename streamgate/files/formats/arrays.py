@@ -11,6 +11,7 @@ from numpy.lib import format as npy
 from streamgate.data import Clip, InputError, check_geometry
 from streamgate.data.geometry import from_affine
 from streamgate.files.formats.axes import TimeAxis, check_time_axis, time_from_fastest
+from streamgate.files.formats.orientation import from_header
 from streamgate.files.formats.raw import RawFrames
 from streamgate.files.frames import LazyFrames, grey
 from streamgate.files.series import Series
@@ -36,7 +37,8 @@ def read(path: Path, time_axis: TimeAxis | None) -> list[Series]:
     checked = check_geometry(axes, *map(found.get, GEOMETRY))
     geometry = {key: value for key, value in zip(GEOMETRY, checked, strict=True) if key in found}
     if "affine" in geometry:
-        geometry = from_affine(geometry["affine"], axes) | geometry
+        *steps, origin = geometry["affine"][:3].T
+        geometry = from_header(np.array(steps), origin, (0, 1, 2), axes, scanned=False) | geometry
     if "poses" in found:
         tracked = Clip(frames, np.zeros(len(frames)), poses=found["poses"])
         placed = {} if tracked.affine is None else from_affine(tracked.affine, axes)

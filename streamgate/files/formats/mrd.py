@@ -67,4 +67,4 @@ def _set_times(
         else:
             series.times, series.clock = own, clock
             if len(series.frames.shape) == 3:
-                series.stamped = Stamped((first.header.slice, *first.header.position), own)
+                series.stamped = Stamped(mrd_image.place(first.header), own)

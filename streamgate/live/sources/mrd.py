@@ -45,10 +45,8 @@ def receive(config: SourceConfig, inbox: Inbox) -> None:
 
 def _read(reader: tcp.Reader, tick: float, inbox: Inbox) -> None:
     """Pass on the images of one session, up to its CLOSE."""
-    framer, time = Framer(), 0.0
-    known: dict[
-        str, tuple[object, dict[str, Any]]
-    ] = {}  # each view's geometry, and what it is from
+    framer, stamps, time = Framer(), _Stamps(), 0.0
+    known: dict[str, tuple[object, dict[str, Any]]] = {}  # by view: a header's part, its geometry
     for message in mrd_codec.read_messages(reader):
         if message is mrd_codec.K_SPACE:
             if not known:
@@ -66,4 +64,23 @@ def _read(reader: tcp.Reader, tick: float, inbox: Inbox) -> None:
             affine = mrd_image.affine(header, attributes)
             known[view] = origin, {} if affine is None else from_affine(affine, pixels.ndim)
         inbox.report("connected")
-        inbox.put(framer.frame(view, time, pixels, arrival, **known[view][1]))
+        frame = framer.frame(view, time, pixels, arrival, **known[view][1])
+        if pixels.ndim == 2 and stamps.are_shared(header):
+            frame.clock = f"{frame.clock} {view}"
+        inbox.put(frame)
+
+
+class _Stamps:
+    """Slices that carry one time stamp were, as a rule, still taken in turn."""
+
+    def __init__(self) -> None:
+        self._stamp = 0
+        self._place: tuple[float, ...] = ()
+        self._shared = False
+
+    def are_shared(self, header: Any) -> bool:
+        """Whether that has been seen in this session, up to this image."""
+        stamp, place = header.acquisition_time_stamp, mrd_image.place(header)
+        self._shared |= 0 < stamp == self._stamp and place != self._place
+        self._stamp, self._place = stamp, place
+        return self._shared
