@@ -93,7 +93,7 @@ class Reader(Closing):
 
 
 def send(publisher, frame):
-    geometry = {"spacing": frame.spacing, "inhale": frame.inhale, "clock": frame.clock}
+    geometry = {key: getattr(frame, key) for key in ("spacing", "inhale", "clock", "affine")}
     publisher.send(
         frame.view, frame.pixels, frame.time, seq=frame.seq, breathing=frame.breathing, **geometry
     )

@@ -10,7 +10,7 @@ import { decode, encode } from "@msgpack/msgpack";
 import { Subscriber, XPublisher } from "zeromq";
 
 const LONGEST_SILENCE = 0.5; // seconds
-const DRIFT = 1e-4; // the rate at which two machines' clocks may run apart
+const DRIFT = 2e-4; // the rate at which two machines' clocks may run apart
 
 const [size, view = "video", framesUrl = "tcp://127.0.0.1:5555", resultsUrl = "tcp://127.0.0.1:5556"] =
   process.argv.slice(2);
@@ -43,7 +43,8 @@ async function readGate(socket) {
     const step = message.sent - lastSent; // far below zero if its machine has restarted
     quickest = step < -1 ? offset : Math.min(quickest + DRIFT * Math.max(step, 0), offset);
     lastSent = message.sent;
-    if (topic.toString() !== "status/" && message.reference === null) continue; // it has no vote
+    const votes = message.reference !== null && message.status !== "polarity_unknown";
+    if (topic.toString() !== "status/" && !votes) continue;
     const left = Math.min(message.valid_for, LONGEST_SILENCE) - (offset - quickest);
     setGate(message.open === true ? left : 0);
   }

@@ -11,6 +11,7 @@ import numpy as np
 from streamgate.analysis.events import Event, in_words
 from streamgate.analysis.rerun import Watch, ignore, rerun, settings_of
 from streamgate.data import Clip, InputError, Result
+from streamgate.data.placing import how_misplaced, sway_of
 from streamgate.files.recording import entries
 from streamgate.files.series import log
 from streamgate.gating.gate import Gate
@@ -21,13 +22,17 @@ from streamgate.reference.model import Reference
 def known_to(reference: Reference, clips: Mapping[str, Clip]) -> dict[str, Clip]:
     """The clips under a saved reference's names for them. It must know at least one."""
     if len(clips) == len(reference.views) == 1:  # a lone view is named after its file
-        return dict(zip(reference.views, clips.values(), strict=True))
+        clips = dict(zip(reference.views, clips.values(), strict=True))
     if not clips.keys() & reference.views.keys():
         raise InputError(
             f"the scan's views {list(clips)} are not the reference's {list(reference.views)}"
         )
     if unknown := [view for view in clips if view not in reference.views]:
         log.warning("skipped the views that the reference lacks: %s", unknown)
+    for view in (view for view in clips if view in reference.views):
+        learned = reference.views[view].clip
+        if how := how_misplaced(learned, clips[view], sway_of(learned)):
+            raise InputError(f"view {view!r} is not as the reference has it: {how}; fit it anew")
     return dict(clips)
 
 

@@ -59,7 +59,7 @@ def command(
     """Gate a scan from its files, and write each frame's result and a report."""
     folder = output or Path(f"{scans.name}-analysis")
     table, page = folder / "results.csv", folder / "report.html"
-    inputs = [*scans.files, *filter(None, [belt])]
+    inputs = [*scans.files, *targeting.files, *filter(None, [belt, reference])]
     check_free(table, page, *exporting.paths(folder), overwrite=overwrite, inputs=inputs)
     rule = _rule(window, margin)
     learned_with = training, learning.method, learning.roi, scans.inhale, scans.spacing

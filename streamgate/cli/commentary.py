@@ -12,6 +12,8 @@ from streamgate.data import Status
 LOOK_EVERY = 0.25  # seconds
 REPEAT_AFTER = 5.0  # seconds after which a line whose numbers have moved on is shown again
 
+SHUT_FOR_GOOD = Status.HELD, Status.OUTPUT_FAILED, Status.NO_TARGET, Status.NO_HOLD
+
 Line = tuple[str, object, str]  # a subject, its state, and the text to show when that changes
 
 
@@ -22,7 +24,7 @@ def commentary(lines: Callable[[], Iterable[Line]]) -> Iterator[None]:
 
     def follow() -> None:
         shown: dict[str, tuple[object, str, float]] = {}
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
             while True:
                 for subject, state, text in lines():
                     old_state, old_text, at = shown.get(subject, (None, "", 0.0))
@@ -72,7 +74,7 @@ def status_lines(status: dict[str, Any], configured: Iterable[str]) -> Iterator[
             yield f"target {name}", "tracked", text
     if moved := status["recentred"]:
         yield "recentred", moved["detail"], moved["detail"]
-    held = status["reason"] in (Status.HELD, Status.OUTPUT_FAILED) and status["reason"]
+    held = status["reason"] in SHUT_FOR_GOOD and status["reason"]
     if held or status["reference"]:
         yield "gate", held, status["detail"] if held else "it follows the breath"
     if status["problems"]:

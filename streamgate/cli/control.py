@@ -88,6 +88,11 @@ def _obey(service: Control, words: list[str], radius: float) -> str:
         case ["window", *settings]:
             table, old = dict(map(_setting, settings)), rule_to_table(service.rule)
             same_rule = table.get("rule", old["rule"]) == old["rule"]
+            if same_rule and (strays := table.keys() - old.keys()):
+                raise InputError(
+                    f"the rule {old['rule']} has {', '.join([*old][1:])}, and no {min(strays)}; "
+                    "to change to another, give rule=NAME too"
+                )
             service.rule = rule_from_table(old | table if same_rule else table)
             return f"The rule is {service.rule}"
         case ["frame", view, index, path] if index.isdecimal():

@@ -9,6 +9,7 @@ import typer
 
 from streamgate.analysis.export_names import BREATHS, OPENINGS, Export
 from streamgate.files.outputs import check_free, drafting
+from streamgate.files.series import log
 
 if TYPE_CHECKING:
     from streamgate.analysis.traces import Trace
@@ -73,5 +74,8 @@ class Exporting:
         for path, data in files.items():
             with drafting(path, overwrite=overwrite) as draft:
                 draft.write(data)
+        for earlier in (folder / name for kind in Export for name in kind.names(1)):
+            if earlier.exists() and earlier not in files:
+                log.warning("%s is from an earlier analysis; --export writes it anew", earlier)
         lines = [f"Trace {i} is of {', '.join(each.traces)}" for i, each in enumerate(found, 1)]
         return [*lines * (len(found) > 1), f"Tables:  {', '.join(sorted(p.name for p in files))}"]

@@ -1,3 +1,4 @@
+import math
 from pathlib import Path
 from typing import Annotated
 
@@ -25,7 +26,7 @@ def command(
 ) -> None:
     """Learn a reference from a scan and save it, for `run` or `analyse` to use."""
     output = output or Path(f"{scans.name}-reference.npz")
-    check_free(output, overwrite=overwrite, inputs=scans.files)
+    check_free(output, overwrite=overwrite, inputs=[*scans.files, *targeting.files])
     # This brings numba, which --help and a wrong option need not wait for.
     from streamgate.cli.compiling import compile_notice
 
@@ -41,8 +42,9 @@ def command(
         )
     for name, target in reference.targets.items():
         place = ", ".join(f"{at:.1f}" for at in target.planned[-target.mask.ndim :])
+        apart = math.hypot(*(target.planned - target.marked) * target.spacing)
         typer.echo(
             f"Target {name}: planned at pixel ({place}) of {target.view}, "
-            f"and moves over {target.reach:.1f} mm"
+            f"{apart:.1f} mm from where it was marked, and moves over {target.reach:.1f} mm"
         )
     typer.echo(f"Saved reference {reference.id} as {output}. It holds the patient's images.")

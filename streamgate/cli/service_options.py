@@ -34,7 +34,7 @@ def configure(
 
 
 def on_interrupt(stop: Callable[[], object]) -> None:
-    """Call `stop` on Ctrl-C or SIGTERM. A second one ends the process at once."""
+    """Call `stop` on Ctrl-C, SIGTERM or a closed terminal. A second Ctrl-C or SIGTERM kills."""
 
     def handle(number: int, _: object) -> None:
         signal.signal(number, signal.SIG_DFL)
@@ -42,3 +42,6 @@ def on_interrupt(stop: Callable[[], object]) -> None:
 
     signal.signal(signal.SIGINT, handle)
     signal.signal(signal.SIGTERM, handle)
+    # Both the shell and the kernel send a hang-up, and nohup asks for it to be ignored.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: stop())

@@ -80,8 +80,10 @@ def command(
         raise InputError("give the DICOM scan too" if saved else "give a scan, or --reference")
     if guide is not None and (bins is not None or by or dicom):
         raise InputError("--slice takes the place of bins, so not --bins, --by or --format dicom")
-    if saved and (learning.method or learning.roi):
-        raise InputError("--method and --roi are for a new fit, so not with --reference")
+    if saved and (learning.method or learning.roi or scans.inhale or scans.spacing):
+        raise InputError(
+            "--method, --roi, --inhale and --spacing are for a new fit, not --reference"
+        )
     size = None if voxel is None else numbers("--voxel", voxel, "5,1.8,1.8")
     name = scans.name if scans.paths else Path(saved or "").stem.removesuffix("-reference")
     output = Output(path, name, dicom, overwrite, [*scans.files, *filter(None, [saved])])

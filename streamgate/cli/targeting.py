@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -40,9 +40,9 @@ def parse_target(text: str, radius: float) -> tuple[str, TargetSpec]:
     """From [NAME=][VIEW:]ROW,COLUMN[@FRAME], or the same with a mask's file for the point."""
     name, named, place = text.partition("=")
     name, place = (name.strip(), place) if named and not Path(text).is_file() else ("target", text)
-    frame = Target.frame
-    if numbered := re.fullmatch(r"(.*)@\s*(\d+)\s*", place):
-        place, frame = numbered[1], int(numbered[2])
+    frame: Any = None
+    if numbered := re.fullmatch(r"(.*)@\s*(\d+|exhale)\s*", place):
+        place, frame = numbered[1], int(numbered[2]) if numbered[2].isdigit() else "exhale"
     view, _, last = ("", "", place) if Path(place).is_file() else place.rpartition(":")
     if Path(last).expanduser().is_file():
         return name, TargetSpec(view or None, None, Path(last).expanduser(), frame, radius)
@@ -56,8 +56,8 @@ class Targeting:
         list[str] | None,
         typer.Option(
             metavar="[NAME=][VIEW:]ROW,COLUMN[@FRAME]",
-            help="Track this pixel of the first frame, or of FRAME. A NIfTI or picture mask can "
-            "stand for the pixel. Repeat it for several.",
+            help="Track this pixel of the reference's first training frame, or of FRAME: a number, "
+            "or exhale. A NIfTI or picture mask can stand for the pixel. Repeat it for several.",
             rich_help_panel=PANEL,
         ),
     ] = None
@@ -68,6 +68,10 @@ class Targeting:
         self.specs = dict(parsed)
         if len(self.specs) < len(parsed):
             raise InputError("give each target a name of its own, as in --target tumour=84,61.5")
+
+    @property
+    def files(self) -> list[Path]:
+        return [spec.mask for spec in self.specs.values() if spec.mask]
 
     def mark(self, reference: "Reference") -> "Reference":
         from streamgate.reference.targets.marking import mark  # brings numba

@@ -47,3 +47,7 @@ class Fault(NamedTuple):
 
     status: Status
     detail: str  # the cause and the remedy, in words
+
+
+# With these, a frame's coordinate is not the patient's state.
+ASTRAY = frozenset({Status.BLANK, Status.NOISE, Status.UNFAMILIAR, Status.MOVED, Status.FROZEN})

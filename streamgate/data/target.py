@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -18,12 +18,12 @@ class Target:
     """A `point` in the pixels of training frame `frame` of `view`, or a `mask` of that frame.
 
     The point is (row, column), or (slice, row, column). `radius` is the mm of tissue around it, or
-    around the middle of the mask, that move with it.
+    around the middle of the mask, that move with it. The frame "exhale" is a typical end-exhale.
     """
 
     view: str
     point: tuple[float, ...] | None = None
-    frame: int = 0
+    frame: int | Literal["exhale"] = 0
     radius: float = 15.0
     mask: Any = None
 
@@ -31,14 +31,16 @@ class Target:
         check_view_name(self.view)
         if (self.point is None) == (self.mask is None):
             raise InputError("a target has either a point or a mask")
-        if not isinstance(self.frame, Integral) or self.frame < 0:
-            raise InputError(f"a target's frame is 0, 1, 2 and so on, not {self.frame!r:.60}")
+        if isinstance(self.frame, Integral) and int(self.frame) >= 0:
+            vars(self).update(frame=int(self.frame))
+        elif not (isinstance(self.frame, str) and self.frame == "exhale"):
+            raise InputError(f"a target's frame is from 0 up, or 'exhale', not {self.frame!r:.60}")
         if not (isinstance(self.radius, Real) and 0 < float(self.radius) <= limits.MAX_RADIUS):
             raise InputError(
                 f"a target's radius is in mm, up to {limits.MAX_RADIUS:g}, not {self.radius!r:.60}"
             )
         checked = {"point": _point(self.point)} if self.mask is None else {"mask": _mask(self.mask)}
-        vars(self).update(checked, frame=int(self.frame), radius=float(self.radius))
+        vars(self).update(checked, radius=float(self.radius))
 
 
 def _point(point: Any) -> tuple[float, ...]:

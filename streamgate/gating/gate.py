@@ -22,7 +22,7 @@ from streamgate.gating.view_state import Placement, ViewState, is_retrained, is_
 from streamgate.gating.vote import Vote
 from streamgate.reference import locator, matches
 from streamgate.reference.growth import with_growth_of
-from streamgate.reference.model import Reference
+from streamgate.reference.model import Reference, check_reference
 from streamgate.reference.view import View
 from streamgate.respiration import tracking
 from streamgate.respiration.forecast import HORIZONS
@@ -69,6 +69,7 @@ class Gate:
         max_age: float = MAX_AGE,
         grow: bool = True,
     ) -> None:
+        check_reference(reference)
         _check_seconds("latency", latency, MAX_LATENCY)
         _check_seconds("max_age", max_age, math.inf)
         prepare()
@@ -236,6 +237,12 @@ class Gate:
     def flip(self, view: str) -> None:
         """Exchange the view's inhale and exhale, and take that as right."""
         self.swap(self._reference.flip(view))
+
+    @property
+    def knows_exhale(self) -> bool:
+        """Whether `exhale` is that of the last few breaths. Until then it is that of training."""
+        trackers = (state.tracker for state in self._views.values())
+        return self._shared.knows_exhale or any(tracker.knows_exhale for tracker in trackers)
 
     def recentre(self) -> Recentring:
         """Take the present end-exhale as the zero and the planned place. Says how far they move."""

@@ -23,6 +23,10 @@ class SharedForecast:
         self._tracker: Tracker | None = None
         self._views: Mapping[str, View] = {}
 
+    @property
+    def knows_exhale(self) -> bool:
+        return self._tracker is not None and self._tracker.knows_exhale
+
     def swap(self, reference: Reference) -> None:
         zero = None
         for name, view in reference.views.items():

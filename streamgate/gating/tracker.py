@@ -54,11 +54,18 @@ class Tracker:
         self.interval = float(self._track["interval"][0])
         self._breaths = int(self._track["cycle"]["breaths"][0])
         self._start_from(amplitudes, exhale)
+        self._exhales_seen = 0  # since the last break
+
+    @property
+    def knows_exhale(self) -> bool:
+        """Whether `exhale` comes from the breaths that are going on, and not from earlier ones."""
+        return self._exhales_seen > EXHALES // 2
 
     def rescale(self, amplitudes: np.ndarray, exhale: float) -> None:
         """A new reference, trained on `amplitudes`, takes over: the next step is no motion."""
         self._track["rescaled"] = True
         self._start_from(amplitudes, exhale)
+        self._exhales_seen = EXHALES
 
     def _start_from(self, amplitudes: np.ndarray, exhale: float) -> None:
         self._drift = DriftCheck(amplitudes, exhale)
@@ -91,9 +98,11 @@ class Tracker:
             trough,
         ) = follow(self._track, time, amplitude, horizon, trusted)
         if breaths != self._breaths:
-            self._breaths = breaths
+            self._breaths, self._exhales_seen = breaths, self._exhales_seen + 1
             self._troughs.append(trough)
             self.exhale = sorted(self._troughs)[EXHALES // 2]
+        elif not steady and trusted:
+            self._exhales_seen = 0
         if exhale_window is None:
             self._drift.fault = None
         elif trusted:

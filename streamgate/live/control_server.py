@@ -4,7 +4,7 @@ import io
 import threading
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from operator import methodcaller
 from typing import Any, NamedTuple, Protocol
@@ -18,6 +18,8 @@ from streamgate.protocols import wire
 from streamgate.protocols.wire_target import decode_target
 from streamgate.reference.model import Reference
 from streamgate.reference.targets.marking import mark
+
+SLOW, MAX_SLOW = ("mark", "reference"), 16  # commands that go through all training frames
 
 Reply = tuple[dict[str, Any], list[Any]]  # a map, and further message parts
 
@@ -48,20 +50,39 @@ class ControlServer:
         self.commands: deque[Command] = deque()
         self._socket, self._service, self._wake = socket, service, wake
         self._closed = False
+        self._worker, self._slow = ThreadPoolExecutor(1), deque[Future[list[Any]]]()
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
 
     def _serve(self) -> None:
         while not self._closed:
-            if self._socket.poll(100):
-                try:
-                    reply, parts = self._answer(wire.unpack(self._socket.recv_multipart()[0]))
-                except zmq.Again:  # REP has dropped a message that was no request
-                    continue
-                except InputError as error:
-                    reply, parts = {"error": str(error)}, []
-                header = wire.pack({"v": wire.VERSION, **reply})
-                self._socket.send_multipart([header, *parts], copy=False)
+            if self._socket.poll(5 if self._slow else 100):
+                self._take(self._socket.recv_multipart())
+            while self._slow and self._slow[0].done():
+                self._socket.send_multipart(self._slow.popleft().result(), copy=False)
+
+    def _take(self, parts: list[bytes]) -> None:
+        """A slow command is left to the worker, so that `hold` never waits behind it."""
+        if b"" not in parts[:-1]:  # no request, as a REP socket would judge it
+            return
+        envelope = parts[: parts.index(b"") + 1]
+        try:
+            request = wire.unpack(parts[len(envelope)])
+            if request.get("command") not in SLOW:
+                reply = self._reply(envelope, request)
+            elif len(self._slow) < MAX_SLOW:
+                return self._slow.append(self._worker.submit(self._reply, envelope, request))
+            else:
+                raise InputError(f"{MAX_SLOW} slow commands are waiting already; try again")
+        except InputError as error:
+            reply = _message(envelope, {"error": str(error)}, [])
+        self._socket.send_multipart(reply, copy=False)
+
+    def _reply(self, envelope: list[bytes], request: dict[str, Any]) -> list[Any]:
+        try:
+            return _message(envelope, *self._answer(request))
+        except InputError as error:
+            return _message(envelope, {"error": str(error)}, [])
 
     def _answer(self, request: dict[str, Any]) -> Reply:
         match request:
@@ -96,7 +117,7 @@ class ControlServer:
         raise InputError(f"unknown command, or wrong arguments for {request.get('command')!r:.60}")
 
     def _mark(self, name: str, target: Target | None) -> Reply:
-        """The work is done in this thread, so that the gate does not wait for it."""
+        """The work is done in the worker's thread, so that the gate does not wait for it."""
         found = self._reference({})
         marked = mark(found, {name: target}).targets
         fusion.prepare()
@@ -132,6 +153,11 @@ class ControlServer:
     def close(self) -> None:
         self._closed = True
         self._thread.join()
+        self._worker.shutdown(cancel_futures=True)
+
+
+def _message(envelope: list[bytes], reply: dict[str, Any], parts: list[Any]) -> list[Any]:
+    return [*envelope, wire.pack({"v": wire.VERSION, **reply}), *parts]
 
 
 def _training_frame(reference: Reference, view: str, index: int) -> Frame:

@@ -33,6 +33,9 @@ STATUS_INTERVAL = 0.1  # seconds
 MAX_QUEUE = 32  # frames waiting
 MAX_WAIT = 0.02  # seconds that it has waited, here or on its way
 MAX_UNREAD = 10_000  # messages for each reader, beyond which that reader loses some
+_EXHALE_UNKNOWN = (
+    "the present end-exhale is not known; recentre after three breaths in sound frames"
+)
 _MORE = int(zmq.SNDMORE)
 
 
@@ -67,7 +70,7 @@ class Service(Closing):
         )
         self._send = results.send
         control = sockets.bind(
-            zmq.REP,
+            zmq.ROUTER,
             config.control_url,
             security.controllers,
             maxmsgsize=MAX_REQUEST_BYTES,
@@ -211,6 +214,8 @@ class Service(Closing):
         try:
             if (change or recentres) and self.reference is None:
                 raise InputError("there is no reference yet: the service is still training")
+            if recentres and not self._report.knows_exhale(monotonic()):
+                raise InputError(_EXHALE_UNKNOWN)
             if change and self.reference:
                 self._swap(change(self.reference))
             self._apply(event)

@@ -8,6 +8,7 @@ import msgspec
 
 from streamgate.data import Frame, Result, Status
 from streamgate.data.expiry import SILENT_AFTER, VALID_INTERVALS, Decision
+from streamgate.data.status import ASTRAY
 from streamgate.gating.rules import TargetWindow, rule_to_table
 from streamgate.live.session.session import Session
 from streamgate.live.sources.inbox import Problem
@@ -108,6 +109,12 @@ class StatusReport:
             "problem": self.problem,
         }
 
+    def knows_exhale(self, now: float) -> bool:
+        """Whether the last breaths were seen, and frames that show the patient still arrive."""
+        gate, results = self._session.gate, (log.current(now) for log in self.views.values())
+        showing = any(r and r.coordinate and r.status not in ASTRAY for r in results)
+        return gate is not None and gate.knows_exhale and showing
+
     def _is_silent(self, now: float) -> bool:
         """Whether the scanner has stopped. One slice of many is missed only seconds later."""
         logs = [log for name, log in self.views.items() if self._session.is_learned(name)]
@@ -165,9 +172,14 @@ class StatusReport:
             return "waiting", "no frame has arrived yet"
 
         def rank(name: str) -> tuple[int, int]:
-            """A fault that vetoes comes first, then a view that votes, then one that trains."""
+            """A fault that vetoes comes first, then a view that votes, then one that does not."""
             state, learned = views[name]["state"], views[name]["learned"]
-            quiet = {Status.OK: 1, Status.TRAINING: 2, Status.STOPPED: 3}
+            quiet = {
+                Status.OK: 1,
+                Status.POLARITY_UNKNOWN: 2,
+                Status.TRAINING: 2,
+                Status.STOPPED: 3,
+            }
             return quiet.get(state, 0 if learned else 2), state == Status.TRAINING
 
         name, aims = min(views, key=rank), isinstance(self._session.rule, TargetWindow)

@@ -1,6 +1,6 @@
 """A Target in the `mark` request of docs/wire.md. A mask goes as the edges of its runs."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -18,7 +18,7 @@ class _Mask(msgspec.Struct):
 class _Target(msgspec.Struct, forbid_unknown_fields=True):
     view: str
     point: tuple[float, ...] | None = None
-    frame: int = Target.frame
+    frame: int | Literal["exhale"] = Target.frame
     radius: float = Target.radius
     mask: _Mask | None = None
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from streamgate.data import FitError, Match
+from streamgate.data import FitError, InputError, Match
 from streamgate.reference.matches import Catalogue, Matcher
 from streamgate.reference.settling import settle
 from streamgate.reference.storage import archive
@@ -87,3 +87,9 @@ class Reference:
     def __repr__(self) -> str:
         views = ", ".join(f"{name!r}: quality {v.quality:.2f}" for name, v in self.views.items())
         return f"Reference({self.id}, {{{views}}})"
+
+
+def check_reference(given: object) -> Reference:
+    if not isinstance(given, Reference):
+        raise InputError(f"give a Reference, from fit or Reference.load, not {given!r:.60}")
+    return given

@@ -93,6 +93,9 @@ class View:
     exhale: float  # the amplitude of a typical end-exhale in those frames
     untied: str = ""  # why it has lost the zero of the view that it replaced, until a recentre
     growth: tuple[Extension, ...] = ()  # the newest last
+    # How far the patient lies in these frames from where the zero was set:
+    settled: float = 0.0  # breaths, at end-exhale
+    shifted: tuple[float, ...] = (0.0, 0.0, 0.0)  # pixels, as a whole
 
     @cached_property
     def identity(self) -> bytes:
@@ -117,7 +120,8 @@ class View:
         """The amplitude that tissue gains when the whole patient moves by so many pixels."""
         if not (self.clip.spacing and self.millimetres):
             return 0.0
-        along = shift * self.clip.spacing[-len(shift) :] @ self.direction
+        axes = len(self.direction)
+        along = shift[-axes:] * self.clip.spacing[-axes:] @ self.direction
         return float(along / np.linalg.norm(self.direction) / self.millimetres)
 
     def mapped(self, sign: float, offset: float) -> "View":
@@ -133,6 +137,8 @@ class View:
             coordinates=moved(self.coordinates),
             direction=sign * self.direction,
             exhale=sign * self.exhale + offset,
+            settled=self.exhale + offset if sign > 0 else 0.0,
+            shifted=View.shifted,
             embedded=embedded._replace(
                 carried=moved(embedded.carried), ends=embedded.ends.mapped(sign, offset)
             ),

@@ -6,23 +6,23 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamgate.data import InputError, Result, Status
-from streamgate.reference.model import Reference
+from streamgate.data.status import ASTRAY
+from streamgate.reference.model import Reference, check_reference
 from streamgate.reference.view import View
 from streamgate.volumes.grid import MAX_VOXELS, Box
 from streamgate.volumes.steady_pose import with_normal
 
 SLICE_COST = 4  # times the memory of a 3D view's pixel, as a slice's keys have a finer grid
-# With these, a frame's coordinate is not the patient's state.
-ASTRAY = {Status.BLANK, Status.NOISE, Status.UNFAMILIAR, Status.MOVED, Status.FROZEN}
-ASTRAY |= {Status.NEEDS_RECENTRE}
 
 
 def is_believed(result: Result) -> bool:
-    return result.coordinate is not None and result.status not in ASTRAY
+    tied = result.status != Status.NEEDS_RECENTRE
+    return result.coordinate is not None and result.status not in ASTRAY and tied
 
 
 def check_names(reference: Reference, wanted: Sequence[str] | None) -> list[str]:
     """The views that are `wanted`, or else those that have an affine, if any has."""
+    check_reference(reference)
     if wanted is None:
         placed = {name: v for name, v in reference.views.items() if v.clip.affine is not None}
         if len({view.clip.poses is None for view in placed.values()}) > 1:

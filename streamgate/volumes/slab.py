@@ -25,6 +25,8 @@ def lay_out(
     """None for 3D or tracked views, which are compounded. Up to `missing` slices may be absent."""
     if all(len(clip.frames.shape) == 4 or clip.poses is not None for clip in clips.values()):
         return None
+    if voxel is not None and _lie_in_a_slab(clips, guide, missing):
+        raise InputError("the slices have their own size and place, which a stack keeps: no voxel")
     try:
         return _find_slab(clips, voxel, missing)
     except InputError:
@@ -32,6 +34,13 @@ def lay_out(
             raise
     # A navigator slice guides the stack without being part of it.
     return lay_out({view: clips[view] for view in clips if view != guide}, voxel, None, missing)
+
+
+def _lie_in_a_slab(clips: Mapping[str, Clip], guide: str | None, missing: int) -> bool:
+    try:
+        return lay_out(clips, None, guide, missing) is not None
+    except InputError:
+        return False
 
 
 def _find_slab(clips: Mapping[str, Clip], voxel: Any, missing: int) -> Slab:
@@ -43,7 +52,7 @@ def _find_slab(clips: Mapping[str, Clip], voxel: Any, missing: int) -> Slab:
         raise InputError(f"the views {names} are not 2D slices of one size; {CHOOSE}")
     if voxel is not None:
         if np.shape(voxel) != (3,) or not all(0 < side < np.inf for side in voxel):
-            raise InputError("--voxel takes three positive numbers: SLICES,ROWS,COLUMNS in mm")
+            raise InputError("voxel is three positive numbers: SLICES,ROWS,COLUMNS in mm")
         if missing:
             raise InputError("a view was left out of the reference, and nothing says where it lay")
         affine = np.eye(4)

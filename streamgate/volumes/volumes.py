@@ -85,8 +85,8 @@ class Volumes:
 
         With a `direction` of 0, it lies midway between those two.
         """
-        if (result is None) == (amplitude is None):
-            raise InputError("give a result, or else an amplitude")
+        if not isinstance(result, Result | None) or (result is None) == (amplitude is None):
+            raise InputError("give a result, or else an amplitude, as amplitude=0.5")
         if result is None:
             return self.of_state(self.state(amplitude, direction))
         if result.coordinate is None:

@@ -227,6 +227,11 @@ def test_without_geometry_the_voxel_size_is_asked_for():
     assert image.header["sform_code"] == image.header["qform_code"] == 0
 
 
+def test_a_voxel_size_never_replaces_real_geometry():
+    with pytest.raises(InputError, match="their own size and place"):
+        stack(scan().training, "--voxel", "2,2,2")
+
+
 def test_slices_that_make_no_volume_are_refused():
     a, b, _, d, _ = scan().training.values()
     for cause, clips in {

@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 
 import nibabel
 import numpy as np
@@ -9,6 +10,7 @@ from PIL import Image
 
 import streamgate
 from streamgate import InputError
+from streamgate.analysis.run import known_to
 from streamgate.cli.targeting import Targeting, parse_target
 from streamgate.data.geometry import FLIP_RAS
 from streamgate.files.target_spec import TargetSpec
@@ -77,11 +79,33 @@ def test_a_nifti_mask_is_cut_by_the_slice_that_shows_most_of_it(tmp_path):
     affine[:3, 3] = (FLIP_RAS @ centre)[:3] - 30
     ball = np.linalg.norm(np.indices((61,) * 3) - 30, axis=0) <= 10
     nibabel.Nifti1Image(ball.astype("u1"), affine).to_filename(tmp_path / "gtv.nii.gz")
-    target = parse_target(f"{tmp_path}/gtv.nii.gz", 15.0)[1].target(views)
+    with pytest.raises(InputError, match="drawn on another image"):
+        parse_target(f"{tmp_path}/gtv.nii.gz", 15.0)[1].target(views)
+    target = parse_target(f"{tmp_path}/gtv.nii.gz@exhale", 15.0)[1].target(views)
+    assert target.frame == "exhale"
     assert target.view == "mr1" and target.mask.sum() == pytest.approx(np.pi * 16, rel=0.15)
     assert np.mean(np.nonzero(target.mask), 1) == pytest.approx((70, 50), abs=0.2)
     with pytest.raises(InputError, match="lies outside mr0"):
         parse_target(f"mr0:{tmp_path}/gtv.nii.gz", 15.0)[1].target(views)
+
+
+def test_a_mask_of_several_structures_or_of_another_format_is_refused(tmp_path):
+    labels = np.zeros((56, 40), "u1")
+    labels[5:9, 5:9], labels[30:35, 20:25] = 1, 2
+    nibabel.Nifti1Image(labels, np.eye(4)).to_filename(tmp_path / "a.nii")
+    np.save(tmp_path / "a.npy", labels)
+    for name, cause in ("a.nii", r"labels \[1, 2\]"), ("a.npy", "NIfTI file, or a picture"):
+        with pytest.raises(InputError, match=cause):
+            TargetSpec(mask=tmp_path / name).target({"a": ((40, 56), None)})
+
+
+def test_a_scan_that_lies_elsewhere_is_refused_by_a_saved_reference():
+    scan, reference, _ = aimed()
+    clip = scan.live["mr0"]
+    assert known_to(reference, {"day2": replace(clip, spacing=(2.501, 2.5))}).keys() == {"mr0"}
+    for change in {"spacing": (3, 3)}, {"affine": clip.affine + np.eye(4, k=3) * 15}:
+        with pytest.raises(InputError, match="not as the reference has it"):
+            known_to(reference, {"day2": replace(clip, **change)})
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.jpg", "label.png", "layer.png", "a.nii"])

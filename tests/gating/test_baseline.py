@@ -9,8 +9,17 @@ from aimed import aimed, clip_of, misses, settled
 from gated import column, run
 
 import streamgate
-from streamgate import AmplitudeWindow, DutyCycle, Gate, PhaseWindow, Reference, TargetWindow
+from streamgate import (
+    AmplitudeWindow,
+    DutyCycle,
+    Gate,
+    PhaseWindow,
+    Reference,
+    Target,
+    TargetWindow,
+)
 from streamgate.reference.growth import MOST_EXTENSIONS
+from streamgate_sim.targets import Vessel
 
 
 def in_mm(scan, reference, view):
@@ -156,7 +165,11 @@ def test_a_target_whose_own_view_has_moved_must_be_marked_again():
 
 def test_a_previous_reference_of_other_views_cannot_pass_on_its_zero():
     scan, reference, _ = aimed()
-    assert streamgate.fit({"new": scan.live["mr0"]}, previous=reference).views["new"].untied
+    assert (
+        streamgate.fit({"new": replace(scan.live["mr0"], affine=None)}, previous=reference)
+        .views["new"]
+        .untied
+    )
 
 
 def test_a_recentre_moves_the_zero_and_the_planned_place_and_says_how_far():
@@ -172,6 +185,41 @@ def test_a_recentre_moves_the_zero_and_the_planned_place_and_says_how_far():
         assert column(after, "open").mean() > 0.25 and misses(after, moved, "mr0").mean() < 0.6
         assert np.percentile(column(after, "amplitude"), 15) == pytest.approx(0, abs=0.08)
     assert abs(gate.exhale) < 0.08
+
+
+def planned_apart(one, other):
+    return np.linalg.norm((one.planned - other.planned) * one.spacing)
+
+
+@pytest.mark.parametrize(("mm", "shift"), [(5, 0), (-5, 0), (0, 5)])
+def test_marking_after_a_retrain_keeps_the_planned_place(tmp_path, mm, shift):
+    scan, reference, _ = aimed()
+    moved = settled(scan, mm)
+    streamgate.join(reference, {"mr0": clip_of(moved, "mr0", 60, 30, (0, 0, shift))}).save(
+        path := tmp_path / "retrained.npz"
+    )
+    new, point = Reference.load(path), Vessel(moved, "mr0").at(60.0)[0] + (shift / 2.5, 0)
+    for known, most in (new.targets, 0.4), ({}, 1.0):
+        again = streamgate.mark(replace(new, targets=known), {"vessel": Target("mr0", point)})
+        assert planned_apart(again.targets["vessel"], reference.targets["vessel"]) < most
+
+
+def test_marking_after_a_recentre_keeps_the_new_planned_place():
+    scan, reference, vessel = aimed()
+    gate = Gate(reference)
+    run(gate, {"mr0": clip_of(settled(scan, 3, 30, 32), "mr0", 30, 22)})
+    assert gate.recentre().targets["vessel"] == pytest.approx(3, abs=0.7)
+    again = streamgate.mark(gate.reference, {"vessel": vessel.target(0.0)})
+    assert planned_apart(again.targets["vessel"], gate.reference.targets["vessel"]) < 0.1
+
+
+def test_a_slice_that_joins_under_a_new_name_is_tied_to_its_old_one():
+    scan, reference, _ = aimed()
+    moved = settled(scan, 6)
+    new = streamgate.join(reference, {"again": clip_of(moved, "mr0", 60, 30)})
+    results = run(Gate(new, rule=TargetWindow()), {"again": clip_of(moved, "mr0", 90, 15)})
+    assert abs(depth_errors(results, moved, in_mm(scan, reference, "mr0"))).mean() < 0.5
+    assert not column(results, "open").any()
 
 
 def test_a_recentre_straight_after_a_retrain_goes_by_the_new_window():

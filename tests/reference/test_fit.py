@@ -236,3 +236,8 @@ def test_the_depth_follows_the_diaphragm_where_the_lagging_belly_fills_the_slice
     clip = scan.render("mr5", np.arange(160) / 8)
     amplitude = streamgate.fit({"mr5": clip}).views["mr5"].amplitude
     assert np.corrcoef(amplitude, scan.truth(clip.times)[:, 0])[0, 1] > 0.995
+
+
+def test_thick_slices_do_not_turn_the_motion_across_them():
+    view = streamgate.fit(sim.acquire(3, "vol", live=1).training).views["vol0"]
+    assert view.decided and abs(view.direction[0]) < 0.3

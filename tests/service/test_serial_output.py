@@ -15,7 +15,7 @@ from streamgate.data import InputError
 from streamgate.data.expiry import Decision
 from streamgate.live.config import load_config
 from streamgate.live.outputs.equipment import Equipment
-from streamgate.live.outputs.serial import SerialOutput
+from streamgate.live.outputs.serial import REARM, SerialOutput
 
 
 @pytest.fixture
@@ -54,12 +54,13 @@ def test_it_closes_by_itself_when_no_decision_follows(port):
         assert port.until(b"00000") == b"00000"
 
 
-def test_a_trigger_is_one_byte_for_each_opening(port):
+def test_a_trigger_is_one_byte_for_each_breath(port):
     with SerialOutput(f"{port.url}?mode=trigger") as output:
         for _ in range(3):
-            for decision in opened(), opened(), Decision(), Decision():
-                output.follow(decision)
+            for is_open in True, True, False, True, False:  # with a lapse between two frames
+                output.follow(opened() if is_open else Decision())
                 time.sleep(0.03)
+            time.sleep(REARM)
     assert port.drain(0.2) == b"111"
 
 

@@ -1,6 +1,8 @@
 """Targets, growth, retraining and recentring through the service's sockets."""
 
 import csv
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -92,9 +94,50 @@ def test_the_control_command_marks_and_recentres(unmarked, tmp_path):
             made.ask(frame := stream(scan, 30, 1)[0])
             found = subscriber.receive(60).targets["tumour"]
         assert found.point == pytest.approx(vessel.at(frame.time)[0], abs=0.3) and found.seen
-        assert "The zero has moved by" in finished("control", "recentre", *url)[1]
+        assert "end-exhale is not known" in finished("control", "recentre", *url)[1]
+        made.ask_all(stream(scan, 30.125, 20))
+        assert made.control.recentre()["millimetres"] == pytest.approx(0, abs=1)
+        until(lambda: made.control.status()["reason"] == "stopped")
+        with pytest.raises(InputError, match="not known"):
+            made.control.recentre()
         made.control.mark("tumour", None)
         assert not made.control.describe()["targets"]
+
+
+def test_hold_does_not_wait_for_a_mark(unmarked, monkeypatch):
+    began, held = threading.Event(), threading.Event()
+
+    def slow_mark(*arguments):
+        began.set()
+        assert held.wait(60)
+        return streamgate.mark(*arguments)
+
+    monkeypatch.setattr("streamgate.live.control_server.mark", slow_mark)
+    with rig(reference=unmarked) as made, ThreadPoolExecutor() as pool:
+        marking = pool.submit(made.control.mark, "vessel", aimed()[2].target(0.0))
+        with streamgate.Control(made.service.control_url) as other:
+            assert began.wait(60)
+            other.hold()
+            assert other.status()["reason"] == "held"
+        held.set()
+        marking.result()
+        assert made.control.describe()["targets"].keys() == {"vessel"}
+
+
+def test_a_frame_from_another_place_or_of_another_scale_shuts_the_gate(unmarked):
+    frames = stream(aimed()[0], 30, 1)
+    affine = aimed()[0].live["mr0"].affine
+    lifted = affine + np.outer([0, 0, 20, 0], [0, 0, 0, 1])
+    with rig(reference=unmarked) as made:
+        changes = (
+            {"affine": affine},
+            {"affine": lifted},
+            {"spacing": (3.0, 3.0)},
+            {"affine": None, "spacing": None},
+        )
+        found = [made.ask(replace(f, **c)) for f, c in zip(frames, changes, strict=False)]
+    assert [result["status"] for result in found] == ["ok", "moved", "moved", "ok"]
+    assert "20.0 mm" in found[1]["detail"] and "3 x 3 mm" in found[2]["detail"]
 
 
 def test_a_mask_goes_over_the_control_socket(unmarked):

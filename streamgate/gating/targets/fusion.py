@@ -22,13 +22,14 @@ SURPRISE = 9.0  # squared standard deviations between the two, beyond which the 
 ASTRAY = 3.0  # mm from the surrogate, beyond which only a match as good as in training counts
 STRETCH = 0.025  # error for each mm from where it was marked, as its tissue is not rigid
 LEAST_ERROR = 0.05  # pixels: tissue deforms, and a pixel grid draws a match towards it
+ALIASING = 0.015  # mm for each mm^2 of a pixel's diagonal, as coarse pixels miss the detail
 COVERING = 1.8  # root mean square distances that hold 95 in 100: 1.73 in a plane, 1.96 on a line
 LEAST_NOISE = 0.02  # pixels, for an axis along which nothing moves
 
 # What `report` writes.
 POINT, OFFSET, PREDICTED, DRIFT, POSITION, SLOPE, ERROR, OUTPUTS = 0, 3, 6, 9, 12, 15, 18, 19
-# Rows of a target's state, which all views share, in pixels.
-BIAS, RESTED = range(2)
+# Rows of a target's state, which all views share: two in pixels, and the end-exhale of the second.
+BIAS, RESTED, RESTED_AT, STATES = range(4)
 
 MODEL = np.dtype(
     [
@@ -43,6 +44,7 @@ MODEL = np.dtype(
         ("image_error", "f8"),
         *((name, "f8") for name in ("least", "poor", "usual")),  # correlations
         ("above_rest", "f8"),  # breaths; this and the rest are of the frame at hand
+        ("exhale", "f8"),
         ("expected", "f8", 3),
         ("slope", "f8", 3),  # pixels per breath
         ("expected_error", "f8"),
@@ -61,11 +63,12 @@ def make_model(target: MarkedTarget, view: str, affine: np.ndarray | None) -> np
     surrogate = surrogate + LEAST_NOISE**2 * np.eye(3)
     precision = np.linalg.inv(image + surrogate)
     pixel = float(np.linalg.norm(target.spacing[1:] * target.patch.layout[patch.STEP, 1:] ** 0.5))
+    aliased = ALIASING * float((target.spacing[-target.mask.ndim :] ** 2).sum())
 
     def error(covariance: np.ndarray) -> float:
         """From the scatter of this match, and of that in the marked frame."""
         variance = (np.diag(covariance) + np.diag(image)) @ target.spacing**2
-        return math.hypot(COVERING * np.sqrt(variance), LEAST_ERROR * pixel, slip)
+        return math.hypot(COVERING * np.sqrt(variance), LEAST_ERROR * pixel, aliased, slip)
 
     fields = {
         **{name: getattr(own, name) for name in ("terms", "origin", "low", "high", "scale_error")},
@@ -102,7 +105,7 @@ def expect(
 ) -> None:
     """Note where the surrogate has the target, and set `middle` to that of its patch."""
     m = model[0]
-    u, m.above_rest = amplitude - m.origin, amplitude - exhale
+    u, m.above_rest, m.exhale = amplitude - m.origin, amplitude - exhale, exhale
     seen = min(max(u, m.low), m.high)
     terms, share, speed = expand(u, lead, m.low, m.high), max(1 - abs(u - seen) / FADE, 0.0), 0.0
     for axis in range(3):
@@ -169,12 +172,13 @@ def report(
 ) -> None:
     """`ahead` is the breaths that are forecast, and `rest` the seconds at end-exhale to count."""
     m = model[0]
-    squared = m.expected_error**2
+    squared, share = m.expected_error**2, rest / (rest + DRIFT_SECONDS)
+    state[RESTED_AT, 0] += share * (m.exhale - state[RESTED_AT, 0])
     for axis in range(3):
         place, mm = m.expected[axis], m.spacing[axis]
         squared += (STRETCH * (place - m.marked[axis]) * mm) ** 2
         at_rest = place - m.above_rest * m.slope[axis]  # so that one shallow exhale is no drift
-        state[RESTED, axis] += rest / (rest + DRIFT_SECONDS) * (at_rest - state[RESTED, axis])
+        state[RESTED, axis] += share * (at_rest - state[RESTED, axis])
         out[POINT + axis], out[SLOPE + axis] = place, m.slope[axis] * mm
         out[OFFSET + axis] = (place - m.planned[axis]) * mm
         out[PREDICTED + axis] = out[OFFSET + axis] + ahead * out[SLOPE + axis]
@@ -208,7 +212,7 @@ def conclude(
 def prepare() -> None:
     patch.prepare()
     model: Any = np.zeros(1, MODEL)
-    state, rows, middle = np.zeros((2, 3)), np.zeros((patch.ROWS, 2), np.float32), np.zeros(3)
+    state, rows, middle = np.zeros((STATES, 3)), np.zeros((patch.ROWS, 2), np.float32), np.zeros(3)
     expect(model, state, rows, rows[0, :1], middle, 0.0, 0.0, 0.0)
     layout = np.array([[1, 1, 1], [0, 2, 2], [0, 1, 1]])
     box, out = np.zeros((1, 5, 5), np.float32), np.zeros(OUTPUTS)

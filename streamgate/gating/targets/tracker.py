@@ -41,7 +41,8 @@ class TargetTracker:
                 raise InputError(f"target {name!r} does not belong to these views")
             self._views[view] = fusion.make_model(target, view, affine), weights
 
-        self.state = np.zeros((2, 3))
+        self.state = np.zeros((fusion.STATES, 3))
+        self.state[fusion.RESTED_AT, 0] = exhale
         self.state[fusion.RESTED] = own.at(np.array([[exhale, 0.0]]))[0]
         self._box = np.empty(patch.box_shape(target.patch.layout), np.float32)
         self._middle, self._out = np.zeros(3), np.zeros(fusion.OUTPUTS)
@@ -99,11 +100,19 @@ class TargetTracker:
             # A surrogate that was learned again or recentred has taken the bias in.
             if np.array_equal(then.surrogates[now.view].terms, now.surrogates[now.view].terms):
                 self.state[BIAS] = old.state[BIAS]
-            rested = self.state[fusion.RESTED] + self.state[BIAS]
-            self.state[fusion.RESTED] = rested if anew else old.state[fusion.RESTED]
+            if anew:
+                self.state[fusion.RESTED] += self.state[BIAS]
+            else:
+                self.state[fusion.RESTED :] = old.state[fusion.RESTED :]
 
     def recentred(self, zero: float) -> MarkedTarget:
-        return self.target.recentred(zero, self.state[fusion.RESTED].copy(), self.state[BIAS])
+        """The target under a new zero, from which this tracker's state then counts too."""
+        target, state = self.target, self.state
+        levels = np.array([[state[fusion.RESTED_AT, 0], 0], [zero, 0]])
+        then, now = target.surrogates[target.view].at(levels)
+        state[fusion.RESTED] += now - then  # a running mean lags an end-exhale that has just moved
+        state[fusion.RESTED_AT] = 0
+        return target.recentred(zero, state[fusion.RESTED].copy(), state[BIAS])
 
 
 class Targets:

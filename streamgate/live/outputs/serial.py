@@ -13,6 +13,9 @@ from streamgate.live.outputs.serial_url import parse_serial
 BEAT = 0.02  # seconds between bytes, so that a receiver can close on silence
 PROBATION = 0.5  # seconds for which a port that failed must work, closed, before it may open
 RETRY = 0.25  # seconds after a failure until the port is tried again
+# Seconds for which the gate must have been shut before another trigger. An inhale takes longer, and
+# a slow view's lapse between two frames, or a flutter at the window's edge, does not.
+REARM = 0.6
 LONGEST_WAIT = 0.005  # seconds for which a change waits for the port; after that a beat sends it
 
 
@@ -29,7 +32,7 @@ class SerialOutput(Closing):
         self.fault: str | None = None
         self._triggers = self._settings.mode == "trigger"
         self._decision, self._open = Decision(), False
-        self._failed = self._written = -math.inf  # when it last did, or was
+        self._failed = self._written = self._last_open = -math.inf  # when it last did, or was
         self._lock, self._stopping = threading.Lock(), threading.Event()
         try:
             self._port: SerialPort | None = SerialPort(self._device, self._settings)
@@ -58,8 +61,9 @@ class SerialOutput(Closing):
     def _send(self) -> None:
         """Write the gate as it is now. The line comes first, as it cannot block."""
         was_open, now = self._open, monotonic()
+        self._last_open = now if was_open else self._last_open
         self._open = self._decision.is_open(now) and not self.fault
-        high = self._open and not (self._triggers and was_open)  # a trigger lasts for one beat
+        high = self._open and not (self._triggers and now < self._last_open + REARM)  # for one beat
         if port := self._port:
             port.set_line(high)
             if high or not self._triggers:

@@ -13,6 +13,7 @@ from streamgate.gating.gate import Gate
 from streamgate.gating.rules import AmplitudeWindow, Rule, rule_from_table
 from streamgate.live.config import Config
 from streamgate.live.session.pace import Pace
+from streamgate.live.session.placing import PlaceCheck
 from streamgate.live.session.training import Training
 from streamgate.reference.model import Reference
 
@@ -39,7 +40,7 @@ class Session:
         self.recentres: list[dict[str, Any]] = []  # how far each has moved the zero
         self._settings: dict[str, Any] = {"latency": latency, "max_age": max_age, "grow": grow}
         self._pace = Pace()
-        self._learned: Mapping[str, Any] = {}
+        self._learned: dict[str, PlaceCheck] = {}
 
     @classmethod
     def of(cls, config: Config) -> "Session":
@@ -84,7 +85,11 @@ class Session:
         view = frame.view
         if self.gate and view in self._learned:
             now = _now(frame) + self._pace.ahead
-            result = self.gate.process(view, frame.pixels, frame.time, age, now=now)
+            if misplaced := self._learned[view].check(frame):
+                result = self.gate.fault(view, *misplaced, now)
+                result.time, result.age = frame.time, age
+            else:
+                result = self.gate.process(view, frame.pixels, frame.time, age, now=now)
             result.seq, self.refusal = frame.seq, None
             if result.status is _LATE and self._pace.counts_frames(view):
                 result.detail = slow_times(age)
@@ -125,7 +130,7 @@ class Session:
         else:
             self.gate = Gate(reference, rule=self.rule, **self._settings)
             self._hold_if_due()
-        self._learned = reference.views
+        self._learned = {name: PlaceCheck(view.clip) for name, view in reference.views.items()}
         self.training.learned_bytes = {
             name: len(view.clip) * view.clip.frames[0].nbytes
             for name, view in reference.views.items()

@@ -50,7 +50,8 @@ class VolumeOutput(Closing):
         self._thread.start()
 
     def _ask(self, request: dict[str, Any]) -> dict[str, Any]:
-        child.send(self._child.stdin, request)
+        with suppress(BrokenPipeError):  # the missing reply says so better
+            child.send(self._child.stdin, request)
         return self._reply()
 
     def _reply(self) -> dict[str, Any]:

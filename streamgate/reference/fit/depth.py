@@ -69,14 +69,18 @@ def _likeness_but_for_lag(course: np.ndarray, depth: np.ndarray) -> float:
 
 
 def _direction(
-    shifts: np.ndarray, course: np.ndarray, inhale: np.ndarray | None
+    shifts: np.ndarray, step: np.ndarray, course: np.ndarray, inhale: np.ndarray | None
 ) -> tuple[np.ndarray, bool, bool]:
-    """The `direction`, `along_inhale` and `one_way` of a Depth."""
+    """The `direction`, `along_inhale` and `one_way` of a Depth. The `shifts` are in cells.
+
+    Their errors are alike in cells, so in mm those across thick slices would pass for the motion.
+    """
     main = np.tensordot(course, shifts, 1) / len(course)
     main *= (main**2).sum(0) / (shifts.var(0).sum(0) + 1e-12)
     axes, sizes, _ = np.linalg.svd(main, full_matrices=False)
-    if inhale is None or np.linalg.norm(along := inhale @ main) <= ALONG * sizes[0]:
-        return axes[:, 0], False, False
+    length = np.linalg.norm(own := axes[:, 0] * step)
+    if inhale is None or np.linalg.norm(along := inhale * step @ main) <= ALONG * sizes[0] * length:
+        return own / length, False, False
     return inhale, True, bool(abs(along @ abs(along)) >= ONE_WAY * along @ along)
 
 
@@ -84,7 +88,7 @@ def measure_depth(motion: Motion, step: np.ndarray, inhale: Sequence[float] | No
     """Combine the patches' shifts along `inhale`, or else along the organs' own direction."""
     shifts, depth = motion.shifts * step[:, None].astype(np.float32), motion.course
     way = None if inhale is None else np.divide(inhale, np.linalg.norm(inhale))[-len(step) :]
-    direction, along_inhale, one_way = _direction(shifts, depth, way)
+    direction, along_inhale, one_way = _direction(motion.shifts, step, depth, way)
     along = np.einsum("tip,i->tp", shifts, direction / np.linalg.norm(direction))
     along -= along.mean(0)
     # One-factor analysis: a patch counts by how closely it follows the others.

@@ -15,7 +15,7 @@ from streamgate.reference.fit.overlaps import overlaps
 from streamgate.reference.fit.polarity import Verdict, decide
 from streamgate.reference.fit.view_model import ViewModel, fit_view
 from streamgate.reference.locator import Locator
-from streamgate.reference.model import Reference
+from streamgate.reference.model import Reference, check_reference
 from streamgate.reference.targets.relating import carried_over
 from streamgate.reference.view import Doubt, Embedded, Polarity, Projection, View
 from streamgate.respiration.breaths import summarise
@@ -149,8 +149,9 @@ def _embed(
     for i, (name, tie) in enumerate(zip(models, ties, strict=True)):
         view, shifts[name] = _view(new[i], carried[i], verdicts[i], method), None
         if isinstance(tie, tying.Tie):
-            millimetres = previous.views[name].millimetres or view.millimetres
-            view, shifts[name] = replace(view, millimetres=millimetres), tie.shift
+            view, shifts[name] = tie.carry(view), tie.shift
+        elif any(old.decided for old in previous.views.values()):  # the zero is older than it
+            view = replace(view, settled=view.exhale)
         views[name] = replace(view, untied=lost[i])
     return views, shifts
 
@@ -162,6 +163,7 @@ def _learn(
     previous: Reference,
     exhale: float = 0.0,
 ) -> Reference:
+    check_reference(previous)
     _check(base, clips, roi)
     models, rejected = {}, {}
     for name, clip in clips.items():

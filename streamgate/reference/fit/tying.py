@@ -1,19 +1,18 @@
 """Keep the zero and the scale when a view is learned again."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from streamgate.data.placing import how_misplaced
 from streamgate.imaging.cells import bin_all
 from streamgate.reference.fit.overlaps import Overlap, spread
 from streamgate.reference.fit.view_model import ViewModel
 from streamgate.reference.locator import Locator
 from streamgate.reference.rereading import motion_grid, reread, spread_out
 from streamgate.reference.view import View
-
-SAME_SPACING = 1e-3  # mm; a file may round it
-SAME_PLACE = 0.1  # mm by which the terms of two affines may differ
 
 
 class Tie(NamedTuple):
@@ -22,14 +21,21 @@ class Tie(NamedTuple):
     frames: np.ndarray
     amplitude: np.ndarray
     shift: np.ndarray  # pixels by which the whole patient has moved
+    old: View
+
+    def carry(self, new: View) -> View:
+        """The new view, with what it takes over from the old one."""
+        return replace(
+            new,
+            millimetres=self.old.millimetres or new.millimetres,
+            settled=self.old.settled + new.exhale - self.old.exhale,
+            shifted=tuple((self.old.shifted + np.r_[0, self.shift][-3:]).tolist()),
+        )
 
 
 def _same_geometry(model: ViewModel, old: View) -> bool:
     then, now = old.clip, model.clip
-    pairs = (then.spacing, now.spacing, SAME_SPACING), (then.affine, now.affine, SAME_PLACE)
-    return then.frames.shape[1:] == now.frames.shape[1:] and all(
-        a is None or b is None or np.allclose(a, b, atol=same) for a, b, same in pairs
-    )
+    return then.frames.shape[1:] == now.frames.shape[1:] and not how_misplaced(then, now)
 
 
 def _tie(model: ViewModel, sign: float, old: View) -> Tie | str:
@@ -47,7 +53,16 @@ def _tie(model: ViewModel, sign: float, old: View) -> Tie | str:
     reading = reread(old, fine, guess, depth, shifting=in_room)
     if reading.doubt or (reading.moved and not in_room):
         return reading.doubt or "the probe or the patient has moved"
-    return Tie(some, reading.amplitude + old.depth_of(reading.shift), reading.shift)
+    return Tie(some, reading.amplitude + old.depth_of(reading.shift), reading.shift, old)
+
+
+def _tie_by_place(model: ViewModel, sign: float, before: Iterable[View]) -> Tie | None:
+    """A view under a new name may be an old one, as another file of the same slice is."""
+    placed = (
+        old for old in before if old.clip.affine is not None and model.clip.affine is not None
+    )
+    tried = (_tie(model, sign, old) for old in placed if _same_geometry(model, old))
+    return next((found for found in tried if isinstance(found, Tie)), None)
 
 
 def ties(
@@ -59,7 +74,9 @@ def ties(
     """
     zeroed = {name: view for name, view in before.items() if view.decided}
     found: list[Tie | str | None] = [
-        _tie(model, sign, zeroed[name]) if name in zeroed else None
+        _tie(model, sign, zeroed[name])
+        if name in zeroed
+        else _tie_by_place(model, sign, zeroed.values())
         for (name, model), sign in zip(models.items(), signs, strict=False)
     ]
     if zeroed and alone and not any(isinstance(each, Tie) for each in found):

@@ -23,7 +23,7 @@ from streamgate.respiration.breaths import summarise
 
 _CLIP_VALUES = "spacing", "inhale", "clock", "breathing"
 _CLIP_ARRAYS = "times", "affine", "seq", "poses"
-_VALUES = "millimetres", "polarity", "quality", "doubt", "steady", "untied"
+_VALUES = "millimetres", "polarity", "quality", "doubt", "steady", "untied", "settled", "shifted"
 _GROWTH = "cells", "times", "carried"
 _ARRAYS = "usable", "landmarks", "coordinates", "direction"
 
@@ -101,6 +101,8 @@ def restore(values: dict[str, Any], arrays: dict[str, Any], version: int) -> Vie
         exhale=summarise(coordinates[start:stop, 0]).exhale,
         untied=values.get("untied", ""),
         growth=growth,
+        settled=float(values.get("settled", View.settled)),
+        shifted=tuple(np.reshape(values.get("shifted", View.shifted), 3).astype(float).tolist()),
     )
 
 

@@ -1,5 +1,6 @@
 """Mark targets in a reference."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ from scipy import ndimage
 
 from streamgate.data import InputError, Target, check_view_name, limits
 from streamgate.imaging import template
-from streamgate.reference.model import Reference
+from streamgate.reference.model import Reference, check_reference
 from streamgate.reference.targets import relating
 from streamgate.reference.targets.marked import MarkedTarget
 from streamgate.reference.targets.registering import Neighbourhood
@@ -22,7 +23,7 @@ def mark(reference: Reference, targets: Mapping[str, Target | None]) -> Referenc
     """A reference with these targets, by name, beside those that it has. None removes one."""
     if not (isinstance(targets, Mapping) and all(map(_is_target, targets.values()))):
         raise InputError('give targets by name, as in {"tumour": Target("liver", (84, 61.5))}')
-    if len({*reference.targets, *targets}) > limits.MAX_TARGETS:
+    if len({*check_reference(reference).targets, *targets}) > limits.MAX_TARGETS:
         raise InputError(f"a reference holds at most {limits.MAX_TARGETS} targets")
     marked = dict(reference.targets)
     for name, target in targets.items():
@@ -45,14 +46,10 @@ def _is_target(value: object) -> bool:
 def _home(reference: Reference, target: Target) -> View:
     if (view := reference.views.get(target.view)) is None:
         raise InputError(f"there is no view {target.view!r}; the views are {list(reference.views)}")
-    shape, (start, stop) = tuple(view.clip.frames.shape[1:]), view.steady
+    shape = tuple(view.clip.frames.shape[1:])
     if view.clip.spacing is None:
         raise InputError(
             f"view {target.view!r} has no spacing, so mm are not known; give `spacing` or --spacing"
-        )
-    if not start <= target.frame < stop:
-        raise InputError(
-            f"its frame is {target.frame}, and those learned are {start} to {stop - 1}"
         )
     if target.point is None:
         if target.mask.shape != shape:
@@ -62,6 +59,17 @@ def _home(reference: Reference, target: Target) -> View:
     elif not all(-0.5 <= at <= side - 0.5 for at, side in zip(target.point, shape, strict=True)):
         raise InputError(f"its point {target.point} lies outside the image of {shape}")
     return view
+
+
+def _frame(view: View, frame: int | str) -> int:
+    start, stop = view.steady
+    if isinstance(frame, str):
+        coordinates = view.coordinates[view.landmarks]
+        rest = coordinates[coordinates[:, 0] <= np.quantile(coordinates[:, 0], relating.EXHALED)]
+        return int(view.landmarks[np.linalg.norm(coordinates - rest.mean(0), axis=1).argmin()])
+    if not start <= frame < stop:
+        raise InputError(f"its frame is {frame}, and those learned are {start} to {stop - 1}")
+    return frame
 
 
 def _three(values: object, first: float) -> np.ndarray:
@@ -99,26 +107,45 @@ def _tissue(
     return layout, inside & in_image.all(1)
 
 
+def _beyond_amplitude(reference: Reference, view: str, place: np.ndarray) -> np.ndarray:
+    """What the nearest target knows of the planned places, and the amplitude does not.
+
+    So tissue that is marked again keeps the planned place that it had.
+    """
+    known = [
+        other for other in reference.targets.values() if other.view == view and not other.stale
+    ]
+    if not known:
+        return np.zeros(3)
+    near = min(
+        known, key=lambda other: math.hypot(*(other.path.places.mean(0) - place) * other.spacing)
+    )
+    own = near.surrogates[view]
+    return near.planned - relating.planned_place(reference.views[view], near.path, own)
+
+
 def _mark(reference: Reference, target: Target) -> MarkedTarget:
-    view = _home(reference, target)
+    frame = _frame(view := _home(reference, target), target.frame)
     shape, spacing = view.clip.frames.shape[1:], _three(view.clip.spacing, 1)
     place = _three(target.point or np.mean(np.nonzero(target.mask), 1), 0)
     sides = (1, *shape)[-3:]
     layout, inside = _tissue(target, place, spacing, sides)
     mask = _ball(target.radius, place, spacing, sides) if target.point else target.mask
     around = Neighbourhood(view, layout, place, spacing)
-    followed = around.follow_from(inside, place, target.frame)
-    found = around.in_frame(followed, target.frame)
+    followed = around.follow_from(inside, place, frame)
+    found = around.in_frame(followed, frame)
     relating.check_followed(followed, found.correlations[0], spacing)
     anchor = place - found.places[0]
     path = followed.path._replace(places=followed.path.places + anchor)
     own, noise = relating.own_surrogate(view, followed._replace(path=path), spacing)
+    relating.check_breathes(view, path, own, spacing)
     marked = MarkedTarget(
         view=target.view,
         spacing=spacing,
         mask=mask.reshape(shape),
         marked=place,
-        planned=relating.planned_place(view, path),
+        planned=relating.planned_place(view, path, own)
+        + _beyond_amplitude(reference, target.view, place),
         patch=followed.patch,
         still=followed.still,
         anchor=anchor,

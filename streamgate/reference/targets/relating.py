@@ -21,6 +21,7 @@ LEAST_EVENNESS = 0.04  # below which a patch holds only a straight edge
 SLIP = 0.006  # share of its travel by which stretching misleads a match whose detail is half even
 STILL_SLIP = 0.04  # the share that what is left of a still layer adds
 MOST_ERROR = 5.0  # mm by which breathing leaves a target's place open, 95 times in 100
+BREATHED = 0.75  # least share of a path's variance that breathing explains; noise reaches 0.7
 MARKED_SHARE = 0.6  # of the usual correlation, which the marked frame must reach
 
 
@@ -36,9 +37,24 @@ def check_followed(followed: Followed, marked: float, spacing: np.ndarray) -> No
         raise InputError("its frame does not show that tissue as the others do; choose another")
 
 
-def planned_place(home: View, path: Path) -> np.ndarray:
-    amplitude = home.amplitude[path.frames]
-    return path.places[amplitude <= np.quantile(amplitude, EXHALED)].mean(0)
+def check_breathes(home: View, path: Path, own: Surrogate, spacing: np.ndarray) -> None:
+    """A match also holds on to noise, or to what stands still, and the gate would never close."""
+    missed = path.places - own.at(home.coordinates[path.frames])
+    left, whole = ((places * spacing).var(0).sum() for places in (missed, path.places))
+    if not left < (1 - BREATHED) * whole:
+        raise InputError(
+            "what is there does not move with the breath: it has no features but noise, or it "
+            "stands still; mark a vessel or an outline that moves with the target"
+        )
+
+
+def planned_place(home: View, path: Path, own: Surrogate) -> np.ndarray:
+    """Its place at end-exhale when the zero was set, which may be before these frames."""
+    amplitude, shift = home.amplitude[path.frames], np.array(home.shifted)
+    rest = path.places[amplitude <= np.quantile(amplitude, EXHALED)].mean(0)
+    settled = home.settled - home.depth_of(shift)  # the amplitude holds a part of the shift
+    then, now = own.at(np.array([[home.exhale - settled, 0], [home.exhale, 0]]))
+    return rest + (then - now) - shift
 
 
 def own_surrogate(home: View, followed: Followed, spacing: np.ndarray) -> tuple[Surrogate, Noise]:
@@ -59,11 +75,11 @@ def own_surrogate(home: View, followed: Followed, spacing: np.ndarray) -> tuple[
 
 def related(target: MarkedTarget, views: Mapping[str, View]) -> MarkedTarget:
     """With a surrogate for each of the views, and no other. Those that it has stay."""
-    own = target.surrogates[target.view]
+    own, levels = target.surrogates[target.view], surrogate.level_errors(views, target.view)
     found = {
         name: target.surrogates.get(name)
         or _fresh(target, view, views)
-        or surrogate.by_embedding(view, own, target.spacing)
+        or surrogate.by_embedding(view, own, target.spacing, levels[name])
         for name, view in views.items()
     }
     return replace(target, surrogates={target.view: own, **found})
@@ -128,5 +144,5 @@ def turned(target: MarkedTarget, views: Mapping[str, View], names: set[str]) -> 
             return target
         home = views[target.view]
         kept = {target.view: surrogate.of_home(home, target.path, target.spacing)[0]}
-        target = replace(target, planned=planned_place(home, target.path))
+        target = replace(target, planned=planned_place(home, target.path, kept[target.view]))
     return related(replace(target, surrogates=kept), views)

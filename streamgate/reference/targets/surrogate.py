@@ -5,12 +5,15 @@ The first part needs only the joint embedding. The second is what a view that wa
 with the target's own shows beyond that, such as a heartbeat or a lagging belly.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csgraph
 
 from streamgate.manifold.jit import kernel
 from streamgate.reference.fit import simultaneity
+from streamgate.reference.fit.overlaps import on_one_clock
 from streamgate.reference.view import View
 from streamgate.respiration.filters import correlation
 
@@ -23,10 +26,9 @@ LATER = 1.3  # times larger that errors are later on than in the folds of the tr
 LEAST_PAIRS, LEAST_AGREEMENT = 30, 0.85  # frames that time pairs, and their correlation
 # Errors that hold 95 times in 100, in breaths.
 BEYOND_ERROR = 0.2  # for each breath beyond those seen
-LEVEL_ERROR, SCALE_ERROR = (
-    0.06,
-    0.2,
-)  # of a view that was taken at another time, at 0 and per breath
+SCALE_ERROR = 0.2  # for each breath, in a view that shares only the common scale
+# Of such a view's level. Between windows that nothing links in time, real end-exhale wanders far.
+OVERLAP_ERROR, HANDOVER_ERROR, UNLINKED_ERROR = 0.06, 0.12, 0.3
 
 
 class Surrogate(NamedTuple):
@@ -139,8 +141,27 @@ def by_time(
     return learn(view, shown[:, :2], shown[:, 2:], places, spacing)[0]
 
 
-def by_embedding(view: View, own: Surrogate, spacing: np.ndarray) -> Surrogate:
+def level_errors(views: Mapping[str, View], home: str) -> dict[str, float]:
+    """By view: breaths by which its level may be off that of `home`, as time links them."""
+    clips = [view.clip for view in views.values()]
+    links = np.zeros((len(clips), len(clips)))
+    for find, error in (
+        (simultaneity.handovers, HANDOVER_ERROR),
+        (simultaneity.overlapping, OVERLAP_ERROR),
+    ):
+        for pair in on_one_clock(clips, find):
+            links[pair] = error**2
+    errors = np.full(len(views), UNLINKED_ERROR)
+    if home in views:
+        variances = csgraph.dijkstra(links, directed=False, indices=list(views).index(home))
+        errors = np.minimum(variances**0.5, errors)
+    # Such a view waits for a recentre, which says that the patient then rests at the planned place.
+    errors[[bool(view.untied) for view in views.values()]] = OVERLAP_ERROR
+    return dict(zip(views, errors.tolist(), strict=True))
+
+
+def by_embedding(view: View, own: Surrogate, spacing: np.ndarray, level_error: float) -> Surrogate:
     """For a view that shares only the common scale with the target's, whose surrogate is `own`."""
     reach = np.linalg.norm(np.diff(own.at(np.array([[0.0, 0], [1, 0]])), axis=0) * spacing)
-    error = float(np.hypot(own.plain_error, LEVEL_ERROR * reach))
+    error = float(np.hypot(own.plain_error, level_error * reach))
     return own._replace(plain_error=error, scale_error=SCALE_ERROR).plain(view)
