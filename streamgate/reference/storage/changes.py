@@ -1,6 +1,7 @@
 """A reference as its difference from an earlier one: most of it stays when a view joins."""
 
 import io
+import time
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -9,6 +10,7 @@ from streamgate.reference.model import Reference
 from streamgate.reference.storage import archive
 
 PIECE_BYTES = 2**20  # copying more at once would hold Python's lock, and so delay the gate
+PAUSE = 1e-5  # seconds
 
 
 def pack_changes(
@@ -33,8 +35,19 @@ def unpack_changes(
     before = old.views if old else {}
     stacks = {name: view.clip.frames for name, view in before.items()}
     stacks |= {name: _Stack(own) for name, own in (frames or {}).items()}
-    views, method, rejected, targets = archive.load(io.BytesIO(b"".join(pieces)), stacks)
+    views, method, rejected, targets = archive.load(_GivingWay(b"".join(pieces)), stacks)
     return Reference({**before, **views}, method, rejected, targets)
+
+
+class _GivingWay(io.BytesIO):
+    """A file that pauses at each read, so that a frame gets Python's lock and the processor.
+
+    Unzipping lets go of the lock too briefly for a waiting thread to wake, and so keeps it.
+    """
+
+    def read(self, size: int | None = -1) -> bytes:
+        time.sleep(PAUSE)
+        return super().read(size)
 
 
 class _Stack:
