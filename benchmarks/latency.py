@@ -48,8 +48,10 @@ class Scene:
         return wire.encode_frame(frame)
 
 
-def while_fitting(scene: Scene, link: loopback.Link, rate: float, seconds: float) -> np.ndarray:
-    """Latencies of the live view, while the other is fitted again and again."""
+def while_fitting(
+    scene: Scene, link: loopback.Link, relay: loopback.Link, rate: float, seconds: float
+) -> np.ndarray:
+    """(n, 2) latencies of the live view and of the relay, while the other is fitted on and on."""
     clip, found = scene.training[scene.other], []
     with streamgate.Control(link.results.status["control"]) as control:
         for lap in range(100):
@@ -60,8 +62,10 @@ def while_fitting(scene: Scene, link: loopback.Link, rate: float, seconds: float
             link.results.drain()
             link.results.next(b"status/")  # a fit starts with the status that follows its window
             while link.results.status["views"][scene.other]["progress"] == 1:
-                time.sleep(1 / rate)
-                found.append(link.time(scene.message())[0])
+                found.append([])
+                for each in link, relay:
+                    time.sleep(0.5 / rate)
+                    found[-1].append(each.time(scene.message())[0])
             if len(found) >= rate * seconds:
                 break
     return np.array(found)
@@ -87,10 +91,13 @@ def measure(name: str, scene: Scene, seconds: float) -> None:
                     f"{name} {rate:3}/s {label:14} {ours[i]:6.0f} us, relay {bare[i]:6.0f} us "
                     + loopback.verdict(ours[i] / bare[i], target)
                 )
-        busy = 1e6 * np.percentile(while_fitting(scene, service, 100, seconds / 2), 99)
+        busy, beside = 1e6 * np.percentile(
+            while_fitting(scene, service, relay, 100, seconds), 99, 0
+        )
         print(
             f"{name} 100/s {'99th, fitting':14} {busy:6.0f} us, relay {bare[1]:6.0f} us "
             + loopback.verdict(busy / bare[1], 3)
+            + f"; the relay meanwhile took {beside:.0f} us"
         )
         print(f"{name} statuses: {dict(statuses)}")
 
