@@ -1,5 +1,6 @@
 """The training frames of the other views that lie nearest to a place in the embedding."""
 
+import struct
 from collections.abc import Mapping
 from functools import cache
 from itertools import starmap
@@ -16,6 +17,7 @@ GOOD = 0.1  # farthest good match, in typical breaths: 1 to 2 mm, or about a pix
 _MATCH = np.dtype(
     {"names": Match.__struct_fields__, "formats": ("i8", "i8", "f8", "f8", "?")}, True
 )
+_unpack = struct.Struct("qqdd?0q").iter_unpack  # the same record; `tolist` takes twice as long
 
 
 class Catalogue(NamedTuple):
@@ -78,11 +80,11 @@ class Matcher:
         names, *arrays = catalogue
         others = [name for name in names if name != view]
         self._parts = [(n, slice(i * MATCHES, (i + 1) * MATCHES)) for i, n in enumerate(others)]
-        self._found = np.zeros(MATCHES * len(others), _MATCH)
-        self._searched = *arrays, names.index(view), self._found
+        found = np.zeros(MATCHES * len(others), _MATCH)
+        self._searched, self._bytes = (*arrays, names.index(view), found), found.view("u1").data
 
     def find(self, x: float, y: float, believed: bool = True) -> dict[str, list[Match]]:
         """{other view: its matches, best first}. None is good unless the place is `believed`."""
         _search(*self._searched, x, y, believed)
-        found = [*starmap(Match, self._found.tolist())]
+        found = [*starmap(Match, _unpack(self._bytes))]
         return {name: found[part] for name, part in self._parts}
