@@ -12,6 +12,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -113,9 +114,9 @@ def start(name: str, scene: Scene, stack: ExitStack) -> tuple[loopback.Results, 
 
 
 def measure(case: str, scene: Scene, seconds: float) -> None:
-    streamgate.fit({VIEW: scene.training[scene.view], "b": scene.training[scene.other]}).save(
-        scene.reference
-    )
+    clips = {VIEW: scene.training[scene.view], "b": scene.training[scene.other]}
+    unplaced = {view: replace(clip, spacing=None, affine=None) for view, clip in clips.items()}
+    streamgate.fit(unplaced).save(scene.reference)  # as each bridge states another geometry
     scene.view = VIEW
     statuses: dict[str, Counter[str]] = defaultdict(Counter)
 
