@@ -143,7 +143,7 @@ def _filed(
         **{name: getattr(scans, name) for name in ("views", "inhale", "spacing", "breathing")},
         **{name: getattr(scans, name) for name in ("fps", "tick", "time_axis")},
         **{name: getattr(learning, name) for name in ("roi", "confirm", "flip")},
-        "radius": targeting.radius if targeting.specs else None,
+        "radius": f"{targeting.radius:g} mm" if targeting.specs else None,
         **more,
     }
     return {name: value for name, value in options.items() if _any_given(value)}

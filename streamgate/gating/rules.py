@@ -141,6 +141,10 @@ class TargetWindow(_Rule, frozen=True, tag="target"):
             self._require(len(sides) in (2, 3), "margin is one number, or one for each axis")
         self._set_numbers("hysteresis", *["margin"] * (not np.ndim(self.margin)))
 
+    def __str__(self) -> str:
+        sides = " x ".join(f"{side:g}" for side in self.margins)
+        return f"target rule ({self.target or 'the target'} within {sides} mm)"
+
     @property
     def margins(self) -> list[float]:
         return np.ravel(self.margin).tolist()

@@ -93,7 +93,7 @@ def _settings(findings: Findings, options: Mapping[str, Any]) -> dict[str, str]:
         "method": findings.reference.method,
         "rule": findings.rule,
         "latency": f"{1000 * findings.latency:g} ms",
-        **options,
+        **{name.replace("_", " "): value for name, value in options.items()},
     }
     for name, target in findings.reference.targets.items():
         pixel = ", ".join(f"{n:.1f}" for n in target.planned[-target.mask.ndim :])
