@@ -9,7 +9,7 @@ from math import nan
 import numpy as np
 
 from streamgate.data import Result, Status
-from streamgate.volumes.selection import ASTRAY
+from streamgate.data.status import ASTRAY
 
 STATUSES = list(Status)
 SPREAD = 5, 95  # percentiles between which motion is measured

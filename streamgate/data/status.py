@@ -51,3 +51,4 @@ class Fault(NamedTuple):
 
 # With these, a frame's coordinate is not the patient's state.
 ASTRAY = frozenset({Status.BLANK, Status.NOISE, Status.UNFAMILIAR, Status.MOVED, Status.FROZEN})
+ASTRAY |= {Status.NEEDS_RECENTRE}

@@ -112,7 +112,8 @@ class StatusReport:
     def knows_exhale(self, now: float) -> bool:
         """Whether the last breaths were seen, and frames that show the patient still arrive."""
         gate, results = self._session.gate, (log.current(now) for log in self.views.values())
-        showing = any(r and r.coordinate and r.status not in ASTRAY for r in results)
+        unseen = ASTRAY - {Status.NEEDS_RECENTRE}  # that view's images are sound, and wait for this
+        showing = any(r and r.coordinate and r.status not in unseen for r in results)
         return gate is not None and gate.knows_exhale and showing
 
     def _is_silent(self, now: float) -> bool:

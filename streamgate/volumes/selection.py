@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamgate.data import InputError, Result, Status
+from streamgate.data import InputError, Result
 from streamgate.data.status import ASTRAY
 from streamgate.reference.model import Reference, check_reference
 from streamgate.reference.view import View
@@ -16,8 +16,7 @@ SLICE_COST = 4  # times the memory of a 3D view's pixel, as a slice's keys have 
 
 
 def is_believed(result: Result) -> bool:
-    tied = result.status != Status.NEEDS_RECENTRE
-    return result.coordinate is not None and result.status not in ASTRAY and tied
+    return result.coordinate is not None and result.status not in ASTRAY
 
 
 def check_names(reference: Reference, wanted: Sequence[str] | None) -> list[str]:

@@ -18,6 +18,7 @@ from streamgate import (
     Target,
     TargetWindow,
 )
+from streamgate.analysis.traces import collect
 from streamgate.reference.growth import MOST_EXTENSIONS
 from streamgate_sim.targets import Vessel
 
@@ -150,6 +151,7 @@ def test_after_a_moved_probe_only_a_recentre_opens_the_gate(shift):
     results = run(gate, {"us1": live[:120]})
     assert set(column(results, "status")) == {"needs_recentre"} and "recentre" in results[0].detail
     assert not any(result.matches["mr0"][0].good for result in results)
+    assert not collect(results)["us1"].sound.any()  # so they reach no export or bin
     assert gate.recentre().untied == ["us1"]
     results = run(gate, {"us1": live[120:]})
     assert column(results, "open").mean() > 0.25 and misses(results, scan, "mr0").mean() < 1.5

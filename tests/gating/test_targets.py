@@ -18,20 +18,21 @@ def found(results, field):
 
 
 @pytest.mark.parametrize(
-    ("views", "live", "options", "most"),
+    ("views", "live", "options", "most", "stated"),
     [
-        ("mr", "mr0", {}, 0.3),
-        ("us", "us0", {}, 0.6),
-        ("mr us", "us1", {}, 0.4),
-        ("mr us", "us1", {"timing": "sequential"}, 1.0),
+        ("mr", "mr0", {}, 0.3, 2.5),
+        ("us", "us0", {}, 0.6, 2.5),
+        ("mr us", "us1", {}, 0.4, 2.5),
+        ("mr us", "us1", {"timing": "sequential"}, 1.0, 3.5),
     ],
 )
-def test_a_target_is_found_within_its_stated_error(views, live, options, most):
+def test_a_target_is_found_within_its_stated_error(views, live, options, most, stated):
     scan, reference, _ = aimed(views, **options)
     results = run(Gate(reference), {live: scan.live[live]})
     errors = misses(results, scan, next(iter(scan.views)))
     assert errors.mean() < most
-    assert np.mean(errors <= found(results, "error")) > 0.9 and found(results, "error").min() < 3
+    assert np.mean(errors <= found(results, "error")) > 0.9
+    assert found(results, "error").mean() < stated
     assert found(results, "seen").all() == (len(scan.views) == 1)
     assert set(column(results, "status")) == {"ok"}
 
