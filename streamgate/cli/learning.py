@@ -69,9 +69,8 @@ class Learning:
         self, clips: dict[str, Clip], seconds: float | None, track: Track
     ) -> tuple["Reference", dict[str, Clip]]:
         """The reference, and the clips with their training frames already decoded."""
-        from streamgate.reference.fit.fitting import (
-            fit,  # brings numba, which --help need not wait for
-        )
+        # This brings numba, which --help need not wait for.
+        from streamgate.reference.fit.fitting import fit
 
         regions = _regions(self.roi or [], clips)
         training, clips = split(clips, seconds, track)

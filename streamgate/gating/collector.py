@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from streamgate.data import limits
+from streamgate.gating.tracker import RESTING
 from streamgate.imaging.cells import bin_all
 from streamgate.reference.calibration import SHIFTED_FRAMES
 from streamgate.reference.growth import LiveWindow
@@ -14,7 +15,6 @@ from streamgate.reference.view import View
 # Breaths by which end-exhale must lie beyond all levels that were learned, or from the last one.
 NEW_LEVEL, OLD_LEVEL = 0.07, 0.25
 WINDOW, SPACING = 16.0, 0.15  # seconds: about four breaths, and the least between kept frames
-RESTING = 0.1  # breaths above end-exhale, up to which a frame shows the rest
 RETRY = 60.0  # seconds after a window that was refused
 
 

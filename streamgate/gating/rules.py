@@ -22,7 +22,7 @@ class _Rule(msgspec.Struct, frozen=True, tag_field="rule", forbid_unknown_fields
     def __str__(self) -> str:
         """Such as "amplitude rule (low -0.2, high 0.3, hysteresis 0.02)"."""
         table = msgspec.structs.asdict(self)
-        settings = (f"{key} {_in_words(value)}" for key, value in table.items() if value != "")
+        settings = (f"{key} {_in_words(value)}" for key, value in table.items())
         return f"{self.__struct_config__.tag} rule ({', '.join(settings)})"
 
     def _set_numbers(self: Any, *names: str) -> None:
@@ -46,7 +46,7 @@ class _Rule(msgspec.Struct, frozen=True, tag_field="rule", forbid_unknown_fields
 
 def _in_words(value: Any) -> str:
     if isinstance(value, tuple | list):
-        return " by ".join(map(_in_words, value))
+        return " x ".join(map(_in_words, value))
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
@@ -142,8 +142,7 @@ class TargetWindow(_Rule, frozen=True, tag="target"):
         self._set_numbers("hysteresis", *["margin"] * (not np.ndim(self.margin)))
 
     def __str__(self) -> str:
-        sides = " x ".join(f"{side:g}" for side in self.margins)
-        return f"target rule ({self.target or 'the target'} within {sides} mm)"
+        return f"target rule ({self.target or 'the target'} within {_in_words(self.margin)} mm)"
 
     @property
     def margins(self) -> list[float]:

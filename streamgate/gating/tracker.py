@@ -11,6 +11,7 @@ from streamgate.gating.checks.cough import CoughCheck
 from streamgate.gating.checks.drift import DriftCheck
 from streamgate.respiration.tracking import follow, start_track
 
+RESTING = 0.1  # breaths above end-exhale, up to which the patient is at rest
 EXHALES = 5  # whose median is the level of end-exhale, so that a sigh or two do not move it
 
 

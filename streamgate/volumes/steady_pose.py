@@ -1,14 +1,12 @@
 """Where a view lay during its window. A probe may ride on the belly, but not slide over it."""
 
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamgate.data.poses import is_tracked
+from streamgate.data.poses import SLIP, corners_apart, is_tracked
 from streamgate.reference.view import View
 
-SLIP = 3.0  # mm at the image's corners: a degree of tilt, which a steady hand stays within
 ROUNDS = 4  # of fitting the half of the frames that fit best
 
 
@@ -48,11 +46,10 @@ def _fit(
     poses: np.ndarray, steps: np.ndarray, usable: np.ndarray, shape: tuple[int, ...]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Least trimmed squares of pose = affine + step . ride, and each pose's slip from that."""
-    corners = np.array([(*corner, 1) for corner in product(*((0, n - 1) for n in shape))]).T
     causes, expected = np.c_[np.ones(len(steps)), steps], np.median(poses[usable], axis=0)
 
     def slips() -> np.ndarray:
-        return np.linalg.norm((poses - expected)[:, :3] @ corners, axis=1).max(axis=1)
+        return corners_apart(shape, poses, expected)
 
     for _ in range(ROUNDS):
         near = usable & (slips() <= max(np.median(slips()[usable]), SLIP))

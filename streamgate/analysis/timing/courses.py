@@ -10,10 +10,10 @@ import numpy as np
 
 from streamgate.analysis.traces import STATUSES, Trace
 from streamgate.data import Status
+from streamgate.gating.shared_forecast import SLOW
 from streamgate.respiration.sampling import PAUSE, bridged, frame_interval
 
 RATE = 25.0  # samples a second, as Varian's own cameras take
-DENSE = 0.3  # seconds between a view's frames, up to which it shows the breath by itself
 NO_VOTE = Status.TRAINING, Status.POLARITY_UNKNOWN, Status.TOO_FEW_FRAMES, Status.NO_BREATHING
 
 
@@ -51,9 +51,9 @@ class Course:
         times, first = np.unique(np.concatenate([t for t, _ in own]), return_index=True)
         total, count = np.zeros(len(times)), np.zeros(len(times))
         for its_times, amplitude in own:
-            if len(its_times) > 1 and frame_interval(its_times) <= DENSE:
+            if len(its_times) > 1 and frame_interval(its_times) <= SLOW:
                 part = slice(*np.searchsorted(times, its_times[[0, -1]]))
-                values = bridged(times[part], its_times, amplitude, PAUSE * DENSE)
+                values = bridged(times[part], its_times, amplitude, PAUSE * SLOW)
                 total[part] += np.nan_to_num(values)
                 count[part] += np.isfinite(values)
         alone = np.concatenate([amplitude for _, amplitude in own])[first]

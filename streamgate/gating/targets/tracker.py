@@ -8,13 +8,12 @@ import numpy as np
 from streamgate.data import Fault, Found, InputError, Status
 from streamgate.gating.targets import fusion
 from streamgate.gating.targets.fusion import BIAS, DRIFT, ERROR, OFFSET, POINT, POSITION, PREDICTED
-from streamgate.gating.tracker import Breath
+from streamgate.gating.tracker import RESTING, Breath
 from streamgate.gating.view_state import Placement
 from streamgate.imaging import patch
 from streamgate.reference.model import Reference
 from streamgate.reference.targets.marked import MarkedTarget
 
-RESTING = 0.1  # breaths above end-exhale, up to which the target is at rest
 # The amplitude of such a frame does not say where the tissue is now, and nor do its pixels.
 _SHOWS_NOTHING = Status.BLANK, Status.NOISE, Status.FROZEN, Status.UNFAMILIAR
 _unpack = struct.Struct(f"{fusion.OUTPUTS}d").unpack

@@ -74,9 +74,8 @@ class Recorder(Sink):
             self._write("status", status)
 
     def on_reference(self, reference: "Reference") -> None:
-        from streamgate.reference.storage.changes import (
-            pack_changes,  # recording frames needs no numba
-        )
+        # Recording frames alone needs no numba.
+        from streamgate.reference.storage.changes import pack_changes
 
         for piece in pack_changes(self._reference, reference):
             self._write("reference", {"piece": piece})

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamgate.analysis.findings import Findings
+from streamgate.analysis.results_csv import AXES
 from streamgate.analysis.traces import Trace
 from streamgate.gating.rules import TargetWindow
 from streamgate.gating.shared_forecast import SLOW
@@ -14,7 +15,6 @@ from streamgate.respiration.sampling import PAUSE, frame_interval
 
 TRACE_POINTS = 60_000  # over all views
 EMBEDDING_POINTS = 6_000
-AXES = "slice", "row", "column"
 
 
 class Course(NamedTuple):
