@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamgate.data import Clip, InputError
+from streamgate.data.poses import SLIP
 from streamgate.imaging import cells
 from streamgate.reference.matches import GOOD
 from streamgate.reference.view import View
@@ -12,7 +13,7 @@ from streamgate.volumes.keys import Keys, learn_keys
 from streamgate.volumes.motion import Motion
 from streamgate.volumes.screening import screen
 from streamgate.volumes.sector import find_sector, nearest_inside
-from streamgate.volumes.steady_pose import SLIP, Pose, movement, steady_pose
+from streamgate.volumes.steady_pose import Pose, movement, steady_pose
 from streamgate.volumes.warping import STILL, Readings
 
 MOST_FRAMES = 600  # of a view, evenly spread; more would only take longer
